@@ -1,0 +1,1 @@
+"""One folder per runtime, and the worker processes that run them."""

@@ -1,0 +1,1 @@
+"""A small typed graph of array operations, branches and loops. It knows no backend."""
