@@ -1,0 +1,71 @@
+import functools
+import importlib.util
+import sys
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+BACKENDS = ("forwarddiff", "reversediff", "reversediff-compiled", "torch", "jax")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the outside test cases in ../shared are absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def shared_module(shared):
+    @functools.cache
+    def load(relative):
+        name = "shared_" + relative.removesuffix(".py").replace("/", "_")
+        spec = importlib.util.spec_from_file_location(name, shared / relative)
+        sys.modules[name] = module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+
+    return load
+
+
+@functools.cache
+def why_unavailable(backend):
+    from adbench.backends.registry import runtime_of
+    from adbench.errors import UnavailableError
+
+    try:
+        runtime_of(backend).environment(backend, 1, lambda message: None)
+    except UnavailableError as error:
+        return str(error)
+    return None
+
+
+@pytest.fixture(scope="session")
+def require():
+    """`require("forwarddiff")` skips the test, with the reason, where that backend is not installed."""
+
+    def skip_without(backend):
+        if reason := why_unavailable(backend):
+            pytest.skip(f"{backend} is unavailable: {reason}")
+
+    return skip_without
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request, require):
+    require(request.param)
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def available_backends():
+    return [backend for backend in BACKENDS if why_unavailable(backend) is None]
+
+
+@pytest.fixture(scope="session")
+def pool():
+    from adbench.backends.pool import Pool
+
+    with Pool() as workers:
+        yield workers
