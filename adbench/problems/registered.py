@@ -1,0 +1,88 @@
+"""Catalog entries for users' own problems, from a file or from an installed package."""
+
+import inspect
+from collections.abc import Mapping
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+from adbench.errors import InputError
+from adbench.problem import Problem
+from adbench.problems.entry import Entry, Size
+from adbench.problems.usercode import call_factory
+
+# Without a stated limit, a size may grow to this many times its default.
+DEFAULT_GROWTH = 100
+
+
+def offered(module: ModuleType) -> dict[str, Any]:
+    """A module's public problems, and the functions whose names say that they make one."""
+    return {
+        name: value
+        for name, value in vars(module).items()
+        if not name.startswith("_")
+        and (isinstance(value, Problem) or _makes_problems(name, value, module.__name__))
+    }
+
+
+def entries_of(id: str, module: ModuleType) -> list[Entry]:
+    """The only problem, or the one named `problem`, gets `id`. Any other gets `id.name`."""
+    found = offered(module)
+    if not found:
+        raise InputError(
+            "It defines no problem. Add `problem = adbench.LogDensity(...)`, or a function `problem` that "
+            "returns one. Start its name with _ if it is only a helper file."
+        )
+    # A factory that needs arguments is a helper of the file's other problems, if it has any.
+    found = {name: value for name, value in found.items() if not _required(value)} or found
+    return [
+        entry_of(id if name == "problem" or len(found) == 1 else f"{id}.{name}", value, module.__doc__)
+        for name, value in found.items()
+    ]
+
+
+def entry_of(id: str, target: Any, fallback: str | None = None) -> Entry:
+    """`target` is a problem, or a function whose whole-number defaults are the problem's sizes."""
+    if isinstance(target, Problem):
+        documented = target.function if inspect.isroutine(target.function) else None
+        return Entry(id, _first_line(documented and documented.__doc__, fallback), {}, lambda: target)
+    if not callable(target):
+        raise InputError(f"{id} is {target!r:.60}, but must be a problem or a function that returns one.")
+    if required := _required(target):
+        raise InputError(f"{id} must return a problem unaided. Give a default for: {', '.join(required)}.")
+    limits = getattr(inspect.unwrap(target), "__globals__", {}).get("LIMITS", {})
+    sizes = {
+        name: _size(name, parameter.default, limits if isinstance(limits, Mapping) else {})
+        for name, parameter in inspect.signature(target).parameters.items()
+        if type(parameter.default) is int
+    }
+    return Entry(id, _first_line(target.__doc__, fallback), sizes, partial(call_factory, target, id))
+
+
+def _makes_problems(name: str, value: Any, module_name: str) -> bool:
+    if name == "problem":
+        return callable(value)
+    is_own_function = inspect.isfunction(value) and value.__module__ == module_name
+    return is_own_function and (name == "build" or name.endswith("_problem"))
+
+
+def _required(target: Any) -> list[str]:
+    if isinstance(target, Problem):
+        return []
+    return [
+        name
+        for name, parameter in inspect.signature(target).parameters.items()
+        if parameter.default is parameter.empty
+        and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    ]
+
+
+def _size(name: str, default: int, limits: Mapping[str, Any]) -> Size:
+    match limits.get(name, (min(default, 1), DEFAULT_GROWTH * max(default, 1))):
+        case (int(low), int(high)) if low <= default <= high:
+            return Size(default, low, high)
+    raise InputError(f"LIMITS[{name!r}] must be two whole numbers (low, high) that enclose {default}.")
+
+
+def _first_line(*texts: str | None) -> str:
+    return next((text.strip().splitlines()[0] for text in texts if text and text.strip()), "")
