@@ -4,7 +4,6 @@ import os
 import re
 import sqlite3
 import tempfile
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,8 @@ from adbench.errors import CancelledError, InputError
 from adbench.result import Result
 from adbench.store import files, rows, schema
 from adbench.store.database import Database, StoreError, storable
+from adbench.store.status import STATUSES, move, now
 from adbench.tables import COLUMNS
-
-STATUSES = ("queued", "running", "done", "failed", "cancelled")
 
 _LISTED = "id, status, problem, command, created, finished, dim, answer, error"
 _DOCUMENTS = ("run", "environment", "code", "excerpts")
@@ -175,26 +173,23 @@ class Store:
             return connection.execute(query, (run_id, run_id + "\U0010ffff")).fetchall()
 
 
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
-
-
 def _mark_done(connection: sqlite3.Connection, run: dict[str, Any]) -> int | None:
     """Add the run, or finish the job that has its id, and return its number. None if it is done already."""
     job = connection.execute("SELECT number, status FROM runs WHERE id = ?", (run["id"],)).fetchone()
-    outcome = (now(), int(run["dim"]), storable(run["answer"]))
+    outcome = (int(run["dim"]), storable(run["answer"]))
     if job is None:
         return connection.execute(
             "INSERT INTO runs (kind, status, id, problem, command, created, finished, dim, answer) "
             "VALUES ('run', 'done', ?, ?, ?, ?, ?, ?, ?)",
-            (run["id"], storable(run["problem"]), run["command"], run["created"], *outcome),
+            (run["id"], storable(run["problem"]), run["command"], run["created"], now(), *outcome),
         ).lastrowid
     if job["status"] == "done":
         return None
     if job["status"] != "running":
         raise CancelledError(f"Run {run['id']} was not stored, because its status is {job['status']}.")
+    move(connection, job["number"], "done", "Done")
     connection.execute(
-        "UPDATE runs SET status = 'done', finished = ?, dim = ?, answer = ? WHERE number = ?",
+        "UPDATE runs SET dim = ?, answer = ? WHERE number = ?",
         (*outcome, job["number"]),
     )
     return job["number"]
