@@ -1,12 +1,13 @@
 """What a run found."""
 
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any
 
 import pandas as pd
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Result:
     """A run's tables, whose columns are in `tables.COLUMNS`, and what is needed to read them.
 
@@ -31,3 +32,22 @@ class Result:
     @property
     def answer(self) -> str:
         return self.run["answer"]
+
+    @property
+    def exit_status(self) -> int:
+        """0 if each operator has a correct backend, every named backend is available and, for a check,
+        none is wrong or failed. Otherwise 1."""
+        summary = self.summary
+        verdicts = summary["verdict"]
+        answered = set(summary["operator"][verdicts == "correct"]) == set(summary["operator"])
+        missing = summary["backend"][verdicts == "unavailable"].isin(self.run.get("named", ())).any()
+        faulty = self.run["command"] == "check" and verdicts.isin(["wrong", "failed"]).any()
+        return 0 if len(summary) and answered and not missing and not faulty else 1
+
+    def __repr__(self) -> str:
+        shown = ["backend", "operator", "verdict", "seconds", "max_error", "cause"]
+        return f"{self.summary[shown].to_string(index=False, na_rep='')}\n{self.answer}"
+
+    def _repr_html_(self) -> str:
+        # Imported by name and on demand: the reports import this module, and a plotting library.
+        return import_module("adbench.reports.notebook").render(self)

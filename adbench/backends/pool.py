@@ -1,0 +1,166 @@
+"""Warm workers, lent to one run at a time."""
+
+import threading
+import time
+import weakref
+from collections.abc import Callable, Collection
+from typing import Self
+
+from adbench import machine
+from adbench.backends import registry
+from adbench.backends.process import Worker
+from adbench.errors import BackendError, InputError
+
+Progress = Callable[[str], None]
+
+# A runtime's start is no step of any backend, so a short --timeout does not apply to it.
+_STARTUP_SECONDS = 600.0
+_RESET_SECONDS = 20.0
+_IDLE_PER_KEY = 2
+
+
+def silent(message: str) -> None:
+    """The `Progress` that shows nothing."""
+
+
+class Pool:
+    """Keeps workers warm between runs. One that has grown by more than `growth_bytes` is replaced."""
+
+    def __init__(self, growth_bytes: int = 1_500_000_000) -> None:
+        self._growth_bytes = growth_bytes
+        self._idle: dict[tuple[str, str, int], list[Worker]] = {}
+        self._workers: weakref.WeakSet[Worker] = weakref.WeakSet()
+        self._lock = threading.RLock()
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End every worker, lent or idle."""
+        self._closed = True
+        with self._lock:
+            workers = list(self._workers)
+            self._idle.clear()
+        for worker in workers:
+            worker.kill()
+
+    def close_idle(self) -> None:
+        """End the workers that are not lent."""
+        with self._lock:
+            idle, self._idle = self._idle, {}
+        for worker in (worker for workers in idle.values() for worker in workers):
+            worker.kill()
+
+    def _take(self, lease: "Lease") -> Worker:
+        with self._lock:
+            self._require_open()
+            idle = [] if lease.fresh else self._idle.get(lease.key, [])
+            while idle:
+                if (worker := idle.pop()).responsive():
+                    return worker
+        variables = lease.runtime.environment(lease.backend, lease.threads, lease.progress)
+        lease.progress(f"Starting {lease.runtime.name}")
+        start = time.perf_counter()
+        with self._lock:
+            self._require_open()
+            worker = Worker(variables, lease.threads)
+            self._workers.add(worker)
+        worker.cancel = lease.cancel
+        adapter = f"adbench.backends.{lease.runtime.name}.adapter"
+        try:
+            worker.versions, lost = worker.ask("start", adapter, lease.threads, timeout=_STARTUP_SECONDS)
+        except BaseException:
+            worker.kill()
+            raise
+        worker.startup_seconds = time.perf_counter() - start - lost
+        worker.startup_bytes = worker.resident_bytes()
+        return worker
+
+    def _give_back(self, lease: "Lease", worker: Worker) -> None:
+        worker.cancel = None
+        worker.runs += 1
+        try:
+            worker.ask("reset", timeout=_RESET_SECONDS)
+        except BackendError:
+            return worker.kill()
+        worker.forget_output()
+        grown = worker.resident_bytes() - worker.startup_bytes > self._growth_bytes
+        with self._lock:
+            idle = self._idle.setdefault(lease.key, [])
+            if not (self._closed or grown or len(idle) >= _IDLE_PER_KEY):
+                return idle.append(worker)
+        worker.kill()
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise InputError("This pool is closed. Use it inside its `with` block, or make a new one.")
+
+
+class Lease:
+    """The sole use of a worker for the backends that share a `worker_key`. A dead worker is replaced.
+
+    A `fresh` lease never gets a warm worker. Hold `lock` around each use of the worker.
+    """
+
+    def __init__(
+        self,
+        pool: Pool,
+        backend: str,
+        threads: int,
+        *,
+        fresh: bool = False,
+        progress: Progress = silent,
+        cancel: threading.Event | None = None,
+    ) -> None:
+        self.pool, self.backend, self.threads, self.fresh = pool, backend, threads, fresh
+        self.progress, self.cancel = progress, cancel
+        self.runtime = registry.runtime_of(backend)
+        self.key = (self.runtime.name, self.runtime.worker_key(backend), threads)
+        self.lock = threading.RLock()
+        self.current: Worker | None = None
+        self.versions: dict[str, str] = {}
+        self._cores: Collection[int] = ()
+        self._refusal: BackendError | None = None
+        self._closed = False
+
+    def worker(self) -> Worker:
+        """A live worker. A runtime that fails to start is not tried again."""
+        machine.stop_if(self.cancel)
+        with self.lock:
+            if self._closed:
+                raise BackendError("Its run has ended.", "error")
+            if self._refusal:
+                raise self._refusal
+            if self.current is None or not self.current.responsive():
+                try:
+                    self.current = self.pool._take(self)
+                except BackendError as error:
+                    self._refusal = error
+                    raise
+                self.current.cancel, self.versions = self.cancel, self.current.versions
+                self.current.pin(self._cores)
+            return self.current
+
+    def pin(self, cores: Collection[int]) -> None:
+        """Confine the worker, and any that replaces it, to `cores`."""
+        self._cores = cores
+        if self.current:
+            self.current.pin(cores)
+
+    def close(self, *, keep: bool = True) -> None:
+        """Hand the worker back with nothing prepared in it, or end it if it is busy or not to be kept."""
+        self._closed = True
+        if keep and self.lock.acquire(timeout=0.5):
+            try:
+                worker, self.current = self.current, None
+                if worker and worker.alive:
+                    worker.pin(machine.cores())
+                    self.pool._give_back(self, worker)
+            finally:
+                self.lock.release()
+        elif worker := self.current:
+            worker.kill()

@@ -1,0 +1,237 @@
+"""One backend with one problem, run in a worker. This is the `Subject` that the verdicts judge."""
+
+import itertools
+import os
+import sys
+import time
+import weakref
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from adbench.backends import registry
+from adbench.backends.contract import Code
+from adbench.backends.pool import Lease
+from adbench.backends.process import Worker
+from adbench.errors import BackendError, InputError, UnsupportedError
+from adbench.operators import OPERATORS
+from adbench.problem import LogDensity, Problem
+from adbench.program.graph import Block, Node, Program, Value
+
+_handles = itertools.count()
+# The handles that each worker holds and that nothing here refers to any more.
+_unused: "weakref.WeakKeyDictionary[Worker, list[int]]" = weakref.WeakKeyDictionary()
+
+
+def takes_terms(operator: str) -> bool:
+    """Whether `operator` works on a pointwise density's terms, and not on their sum."""
+    return operator == "per-sample"
+
+
+class BudgetError(BackendError):
+    """A call gives results, but too slowly to be checked at every point."""
+
+    verdict = "unverified"
+
+
+@dataclass(frozen=True)
+class Preparation:
+    seconds: float  # without `lost_seconds`, which it spent waiting for a core
+    lost_seconds: float
+    memory_bytes: int
+    note: str
+    startup_seconds: float
+    warm: bool
+
+
+class Parcel:
+    """Code that is sent to a worker once. The user's own code is frozen as it is now, data included."""
+
+    def __init__(self, code: Code, *, freeze: bool = False) -> None:
+        self.source = code.source
+        self._handle = next(_handles)
+        self._code = _pack(code) if freeze else code
+        self._worker: Worker | None = None
+
+    def handle_in(self, worker: Worker, timeout: float) -> int:
+        if worker is not self._worker:
+            packed = self._code if isinstance(self._code, bytes) else _pack(self._code)
+            path = [os.path.abspath(entry) for entry in sys.path]
+            worker.ask("load", self._handle, packed, path, os.path.abspath(""), timeout=max(timeout, 60))
+            self._worker = worker
+            weakref.finalize(self, _unused.setdefault(worker, []).append, self._handle)
+        return self._handle
+
+
+class RemoteCall:
+    """A prepared operator. If another backend takes the worker down, it is prepared again in the next.
+
+    Calling it evaluates it. With a `budget`, the evaluations together may take that many seconds.
+    """
+
+    def __init__(self, owner: "RemoteBackend", parcel: Parcel, operator: str, *arguments: np.ndarray) -> None:
+        self._lease, self._backend, self._timeout = owner.lease, owner.backend, owner.timeout
+        self._parcel, self._operator, self.arguments = parcel, operator, arguments
+        self._handle = next(_handles)
+        self.budget: float | None = None
+        self._spent, self._evaluations = 0.0, 0
+        with self._lease.lock:
+            self._worker, self.preparation = self._prepare()
+
+    def __call__(self, x: np.ndarray, *vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.budget is not None and self._spent > self.budget:
+            raise BudgetError(
+                f"Its check was cut off by its time budget of {self.budget:g} s, after {self._evaluations} "
+                f"calls of about {self._spent / self._evaluations:.2g} s each. Raise --timeout, or give fewer "
+                "points with --at.",
+                "budget",
+            )
+        with self._lease.lock:
+            self.ready()
+            start = time.perf_counter()
+            answer = self._ask("evaluate", *_floats(x, *vectors))
+        self._spent += time.perf_counter() - start
+        self._evaluations += 1
+        return answer
+
+    def raw(self, payload: bytes) -> bytearray:
+        """Evaluate with the least overhead: the arguments' float64s in, the value's and the result's out."""
+        with self._lease.lock:
+            worker = self._worker if self._worker.alive else self.ready()
+            return worker.exchange(self._handle, payload, self._timeout)
+
+    def clock(self, calls: int, lead_in: int, *arguments: np.ndarray) -> tuple[float, float]:
+        """See `worker.Server.clock`."""
+        return self._ask("clock", calls, lead_in, *_floats(*arguments))
+
+    def _ask(self, name: str, *arguments: Any) -> Any:
+        with self._lease.lock:
+            return self.ready().ask(name, self._handle, *arguments, timeout=self._timeout)
+
+    def ready(self) -> Worker:
+        """The live worker in which this is prepared."""
+        if self._lease.worker() is not self._worker:
+            self._worker, _ = self._prepare()
+        return self._worker
+
+    def _prepare(self) -> tuple[Worker, Preparation]:
+        worker = self._lease.worker()
+        if unused := _unused.setdefault(worker, []):
+            worker.ask("drop", [unused.pop() for _ in range(len(unused))], timeout=max(self._timeout, 60))
+        code = self._parcel.handle_in(worker, self._timeout)
+        request = (self._handle, code, self._backend, self._operator, *self.arguments)
+        wall, lost, memory, note = worker.ask("prepare", *request, timeout=self._timeout)
+        weakref.finalize(self, unused.append, self._handle)
+        return worker, Preparation(wall - lost, lost, memory, note, worker.startup_seconds, worker.runs > 0)
+
+
+class RemoteBackend:
+    """Implements `adbench.subject.Subject`.
+
+    `programs` maps `terms` (see `takes_terms`) to the captured program. The user's own code is wrapped at
+    once for each of `terms`, so that a fault in it is refused before a runtime starts.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        backend: str,
+        programs: Mapping[bool, Program],
+        terms: tuple[bool, ...],
+        lease: Lease,
+        timeout: float,
+    ) -> None:
+        self.backend, self.lease, self.timeout = backend, lease, timeout
+        self.runtime = lease.runtime
+        self.native = registry.runs_own_code(self.runtime, problem)
+        self._programs = programs
+        self._x0 = problem.x0.copy()
+        self._scalar = isinstance(problem, LogDensity)
+        self._calls: dict[tuple[str, bool], RemoteCall] = {}
+        self.parcels: dict[bool, Parcel] = {}
+        if self.native:
+            for each in dict.fromkeys(terms):
+                self.parcels[each] = Parcel(self.runtime.native(problem, each), freeze=True)
+        self.replays = self.runtime.recorded_choices(_identity(), backend) is not None
+
+    def recorded_choices(self, program: Program) -> list[Node]:
+        return self.runtime.recorded_choices(program, self.backend) or []
+
+    def prepare(
+        self, operator: str, program: Program | None = None, at: np.ndarray | None = None
+    ) -> RemoteCall:
+        terms = takes_terms(operator)
+        if program is None and at is None:
+            return self.call(operator, terms)
+        if program is None:
+            return self._new_call(self.parcel(terms), operator, at, terms)
+        parcel = Parcel(self.runtime.emit(program, self.backend))
+        x = self._x0 if at is None else np.array(at, dtype=float)
+        return RemoteCall(
+            self, parcel, operator, x, *_generic_vectors(operator, x.size, program.output.shape)
+        )
+
+    def call(self, operator: str, terms: bool) -> RemoteCall:
+        """The operator on the problem at x0, prepared once."""
+        with self.lease.lock:
+            if (operator, terms) not in self._calls:
+                self._calls[operator, terms] = self._new_call(self.parcel(terms), operator, None, terms)
+            return self._calls[operator, terms]
+
+    def precise_values(self, x: np.ndarray, offsets: np.ndarray, bits: int, terms: bool) -> list[Any] | None:
+        with self.lease.lock:
+            worker = self.lease.worker()
+            code = self.parcel(terms).handle_in(worker, self.timeout)
+            return worker.ask("precise_values", code, *_floats(x, offsets), bits, timeout=self.timeout)
+
+    def parcel(self, terms: bool) -> Parcel:
+        if terms not in self.parcels:
+            if terms not in self._programs:
+                raise UnsupportedError(
+                    f"The problem has no NumPy function to translate, and no native code for {self.runtime.name}."
+                )
+            self.parcels[terms] = Parcel(self.runtime.emit(self._programs[terms], self.backend))
+        return self.parcels[terms]
+
+    def output_shape(self, terms: bool) -> tuple[int, ...]:
+        """The shape of the flat function's result: () or (m,)."""
+        if terms in self._programs:
+            return self._programs[terms].output.shape
+        if self._scalar and not terms:
+            return ()
+        return self.call("value", terms)(self._x0)[0].shape
+
+    def _new_call(self, parcel: Parcel, operator: str, at: np.ndarray | None, terms: bool) -> RemoteCall:
+        x = self._x0 if at is None else np.array(at, dtype=float)
+        takes_cotangent = operator in OPERATORS and "cotangent" in OPERATORS[operator].vectors
+        output = self.output_shape(terms) if takes_cotangent else ()
+        return RemoteCall(self, parcel, operator, x, *_generic_vectors(operator, x.size, output))
+
+
+def _generic_vectors(operator: str, dim: int, output: tuple[int, ...]) -> list[np.ndarray]:
+    """Vectors to prepare with: never zeros or ones, where libraries take shortcuts."""
+    rng = np.random.default_rng(0)
+    names = OPERATORS[operator].vectors if operator in OPERATORS else ()
+    return [np.asarray(rng.uniform(0.2, 0.8, (dim,) if name == "tangent" else output)) for name in names]
+
+
+def _floats(*arrays: Any) -> list[np.ndarray]:
+    return [np.array(array, dtype=float, order="C") for array in arrays]
+
+
+def _identity() -> Program:
+    x = Value((1,))
+    return Program("identity", Block((x,), [], (x,)))
+
+
+def _pack(code: Code) -> bytes:
+    try:
+        return cloudpickle.dumps(code, protocol=5)
+    except Exception as error:
+        raise InputError(
+            f"Your code and its data cannot be sent to a worker process: {error}. "
+            "Keep open files, locks and generators out of the data and of what the function refers to."
+        ) from None

@@ -1,0 +1,48 @@
+"""What a run's figures depend on besides the problem: the libraries and the machine."""
+
+import contextlib
+import functools
+import os
+import platform
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+import scipy
+
+import adbench
+
+
+def versions(workers: Iterable[Mapping[str, str]] = ()) -> dict[str, str]:
+    """This process's libraries, and those that the workers loaded."""
+    found = {
+        "adbench": adbench.__version__,
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "scipy": scipy.__version__,
+    }
+    for loaded in workers:
+        found |= {str(name): str(version) for name, version in loaded.items()}
+    return found
+
+
+def hardware() -> dict[str, Any]:
+    return {
+        "host": platform.node(),
+        "system": f"{platform.system()} {platform.release()}",
+        "architecture": platform.machine(),
+        "cpu": _processor(),
+        "cores": os.cpu_count(),
+        "memory_bytes": psutil.virtual_memory().total,
+    }
+
+
+@functools.cache
+def _processor() -> str:
+    with contextlib.suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

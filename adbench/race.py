@@ -1,0 +1,84 @@
+"""Timing the rows of one operator against each other, and ranking them."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from adbench import estimates, machine, timing
+from adbench.backends.remote import RemoteCall
+from adbench.rows import Row
+from adbench.settings import Settings
+
+# Preparation is measured once, so it is known no better than this.
+_PREPARATION_SPREAD = 1.25
+
+
+class Race:
+    """Fills in the times and ranks of `rows`. Hold `machine.alone` while it is made.
+
+    With `from_python`, the clock runs in this process around whole calls, as a user of `prepare` pays them.
+    """
+
+    def __init__(
+        self, rows: Sequence[Row], arguments: Sequence[np.ndarray], settings: Settings, from_python: bool
+    ) -> None:
+        self._calls = settings.calls
+        entered = {row.label: row for row in rows if row.gives_results}
+        # On the same cores, no backend gains from a quieter or faster one, or from a hidden helper thread.
+        cores = [] if from_python else machine.quietest_cores(settings.threads)
+        for row in entered.values():
+            row.lease.pin(cores)
+        make_clock = _clock_in_python if from_python else _clock_in_runtime
+        clocks = {label: make_clock(row.call, arguments) for label, row in entered.items() if row.call}
+        self.sampling = timing.sample(clocks, seed=settings.seed, budget=settings.timeout / 2)
+        for label, error in self.sampling.errors.items():
+            entered[label].fail(error, "timed")
+        timed = {label: entered[label] for label in self.sampling.entrants}
+        for label, interval in self.sampling.times().items():
+            row, entrant = timed[label], self.sampling.entrants[label]
+            row.time, row.rounds = interval, entrant.rounds
+            if entrant.cut_short and len(row.rounds) < timing.THOROUGH.least_rounds:
+                row.notes.append(f"Its timing was cut off by its time budget after round {len(row.rounds)}.")
+        costs = {label: row.cost(settings.calls) for label, row in timed.items()}
+        for label, rank in estimates.ranks(costs, lambda a, b: self.tied(timed[a], timed[b])).items():
+            timed[label].rank = rank
+        if not from_python:
+            _time_primals(timed, arguments[0], settings)
+
+    def tied(self, one: Row, other: Row) -> bool:
+        ratio = self.sampling.ratio(one.label, other.label)
+        if not self._calls:
+            return ratio.is_tie
+        cheaper, dearer = sorted((one, other), key=lambda row: row.cost(self._calls))
+        doubt = 0.0
+        for row in (cheaper, dearer):
+            running = row.cost(self._calls) - row.prepare_seconds
+            doubt += ((_PREPARATION_SPREAD - 1) * row.prepare_seconds + ratio.spread * running) / 2
+        return dearer.cost(self._calls) - doubt <= estimates.TIE_MARGIN * cheaper.cost(self._calls)
+
+
+def _time_primals(rows: dict[str, Row], x: np.ndarray, settings: Settings) -> None:
+    clocks = {label: _clock_in_runtime(row.primal, [x]) for label, row in rows.items() if row.primal}
+    sampling = timing.sample(clocks, seed=settings.seed, budget=settings.timeout / 2, effort=timing.GLANCE)
+    for label, interval in sampling.times().items():
+        rows[label].primal_seconds = interval.middle
+
+
+def _clock_in_runtime(call: RemoteCall, arguments: Sequence[np.ndarray]) -> timing.Clock:
+    return lambda calls, lead_in: call.clock(calls, lead_in, *arguments)
+
+
+def _clock_in_python(call: RemoteCall, arguments: Sequence[np.ndarray]) -> timing.Clock:
+    payload = b"".join(np.asarray(argument, dtype=float).tobytes() for argument in arguments)
+
+    def clock(calls: int, lead_in: int) -> tuple[float, float]:
+        call.ready()
+        for _ in range(lead_in):
+            call.raw(payload)
+        start = time.perf_counter()
+        for _ in range(calls):
+            call.raw(payload)
+        return time.perf_counter() - start, 0.0
+
+    return clock
