@@ -22,9 +22,10 @@ def answer(rows: Sequence[Row], tied: Tied | None, calls: int | None) -> str:
     if tied and (timed := [row for row in isolated if row.time]):
         best = min(timed, key=lambda row: row.cost(calls))
         cause = f", cause {best.outcome.cause}" if best.outcome.cause else ""
+        elsewhere = _fastest(timed, "the fastest of those that are right elsewhere", tied, calls)
         return (
-            f"No backend is correct everywhere. {_fastest(timed, 'the fastest of those right elsewhere', tied, calls)}"
-            f" Warning: {best.label} is wrong at isolated special points (point {best.outcome.point}{cause})."
+            f"No backend is correct everywhere. {elsewhere} "
+            f"Warning: {best.label} is wrong at isolated special points (point {best.outcome.point}{cause})."
         )
     unverified = any(row.outcome.verdict == "unverified" for row in rows)
     return f"No backend {'could be verified as' if unverified else 'is'} correct: {_roll_call(rows)}"
@@ -41,10 +42,7 @@ def _fastest(rows: Sequence[Row], title: str, tied: Tied, calls: int | None) -> 
     best, *others = sorted(rows, key=lambda row: row.cost(calls))
     equals = [row for row in others if row.rank == best.rank]
     slower = [row for row in others if row not in equals]
-    if equals:
-        claim = f"{_listed([best, *equals])} tie as {title}"
-    else:
-        claim = f"{best.label} is {title}"
+    claim = f"{_listed([best, *equals])} {'tie as' if equals else 'is'} {title}"
     cost = f"{duration(best.cost(None))} per call"
     if calls:
         claim += f" for {calls:,} call{'s' * (calls > 1)}"

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import secrets
 import threading
 import time
 from collections.abc import Sequence
@@ -19,7 +18,7 @@ from adbench.errors import BackendError
 from adbench.hashing import hashes
 from adbench.problem import Problem
 from adbench.race import Race
-from adbench.result import Result
+from adbench.result import Result, new_run_id
 from adbench.rows import Row
 from adbench.settings import Settings, require_problem
 
@@ -93,7 +92,7 @@ class _Run:
         progress: Progress,
         cancel: threading.Event | None,
     ) -> None:
-        self.created, self.start = datetime.now(UTC), time.perf_counter()
+        self.id, self.created, self.start = new_run_id(), datetime.now(UTC), time.perf_counter()
         self.problem, self.settings = problem, settings
         self.operators = settings.operators_for(problem)
         self.pool, self.keep_workers = pool or Pool(), pool is not None and not settings.cold
@@ -134,7 +133,6 @@ class _Run:
             self.close()
 
     def close(self) -> None:
-        self.stop.set()
         for lease in dict.fromkeys(row.lease for row in self.rows):
             lease.close(keep=self.keep_workers)
 
@@ -145,7 +143,7 @@ class _Run:
         notes = [note for program in self.programs.values() for note in program.notes]
         return Result(
             run={
-                "id": f"{self.created:%Y%m%d-%H%M%S-%f}"[:-3] + secrets.token_hex(2),
+                "id": self.id,
                 "created": self.created.isoformat(timespec="milliseconds"),
                 "problem": self.problem.name,
                 "dim": self.problem.dim,
@@ -204,7 +202,7 @@ class _Run:
                     row.subject = subject
             self.rows += rows
         self.rows.sort(key=lambda row: self.operators.index(row.operator))
-        self.hashes = hashes(problem, self._code(native_only=True))
+        self.hashes = hashes(problem)
 
     def _prepare_and_check(self) -> None:
         self.plan = lanes.prepare_and_check(
@@ -242,12 +240,11 @@ class _Run:
         line = answer(self._rows_of(operator), race.tied if race else None, self.settings.calls)
         return f"{operator}: {line}" if len(self.operators) > 1 else line
 
-    def _code(self, native_only: bool = False) -> dict[str, str]:
+    def _code(self) -> dict[str, str]:
         code: dict[str, str] = {}
         for row in self.rows:
-            if row.subject and (row.subject.native or not native_only):
-                if parcel := row.subject.parcels.get(takes_terms(row.operator)):
-                    code.setdefault(row.subject.runtime.name, parcel.source)
+            if row.subject and (parcel := row.subject.parcels.get(takes_terms(row.operator))):
+                code.setdefault(row.subject.runtime.name, parcel.source)
         return code
 
 

@@ -13,6 +13,7 @@ import psutil
 import scipy
 
 import adbench
+from adbench.backends import registry
 
 
 def versions(workers: Iterable[Mapping[str, str]] = ()) -> dict[str, str]:
@@ -26,6 +27,15 @@ def versions(workers: Iterable[Mapping[str, str]] = ()) -> dict[str, str]:
     for loaded in workers:
         found |= {str(name): str(version) for name, version in loaded.items()}
     return found
+
+
+def installed(backends: Iterable[str]) -> dict[str, Any]:
+    """The machine, and what is installed for `backends`, as plain data. No worker is started."""
+    runtimes = dict.fromkeys(map(registry.runtime_of, backends))
+    findings = [
+        [found.subject, found.ok, found.detail] for runtime in runtimes for found in runtime.diagnose()
+    ]
+    return {"versions": versions(), "runtimes": findings, "machine": hardware()}
 
 
 def hardware() -> dict[str, Any]:

@@ -13,14 +13,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from adbench.backends import registry
+from adbench.capture import capture
+from adbench.errors import BackendError
 from adbench.problem import Problem
+from adbench.program.analysis import fingerprint
 
 _LIBRARIES = tuple(sysconfig.get_paths()[name] for name in ("stdlib", "purelib", "platlib"))
 _OWN_PROBLEMS = str(Path(__file__).parent)
 _DEEPEST = 40
 
 
-def hashes(problem: Problem, native_sources: Mapping[str, str]) -> tuple[str, str]:
+def identity(problem: Problem) -> list[Any]:
+    """Plain data that is equal for two problems only if results for one hold for the other."""
+    # The captured program is exactly what runs, whatever the function reaches it through.
+    program = fingerprint(capture(problem)) if problem.function else None
+    return [*hashes(problem), program, problem.x0.tolist()]
+
+
+def hashes(problem: Problem) -> tuple[str, str]:
     """The source's hash and the data's.
 
     The source is the function with the helpers and constants that it refers to, and any native code. An
@@ -28,9 +39,17 @@ def hashes(problem: Problem, native_sources: Mapping[str, str]) -> tuple[str, st
     """
     source, data = hashlib.sha256(), hashlib.sha256()
     _Walk(source, data).add([problem.function, problem.gradient, problem.variable, problem.pointwise])
-    source.update(repr(sorted(native_sources.items())).encode())
+    for name, code in sorted(problem.native.items()):
+        _Walk(source, data).add([name, code if callable(code) else _native_text(problem, name)])
     _Walk(data, data).add([problem.data, problem.held])
     return source.hexdigest(), data.hexdigest()
+
+
+def _native_text(problem: Problem, name: str) -> str:
+    try:
+        return registry.runtime_named(name).native(problem, False).source
+    except BackendError:
+        return ""
 
 
 class _Walk:

@@ -36,7 +36,7 @@ def by_worker(rows: Sequence[Row]) -> list[list[Row]]:
 
 
 def prepare_lane(rows: Sequence[Row], timed: bool, progress: Progress) -> None:
-    """Prepare the rows of one worker in turn. The function alone comes last, so that it helps none of them."""
+    """Prepare the rows of one worker in turn. The plain function comes last, so that it helps none."""
     earlier: list[Row] = []
     for row in rows:
         if row.subject is None or row.call or row.judgement:

@@ -97,5 +97,5 @@ def _open(path: str) -> int:
         return os.open(path, os.O_RDONLY)
     except OSError as error:
         raise InputError(
-            f"The lock file {path} cannot be opened: {error.strerror}. Set {LOCK_VARIABLE} to a writable path."
+            f"The lock file {path} cannot be opened: {error.strerror}. Set {LOCK_VARIABLE} to another path."
         ) from None

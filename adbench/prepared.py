@@ -211,5 +211,5 @@ class Prepared:
     def _require_open(self) -> None:
         if self._closed:
             raise InputError(
-                "This prepared problem is closed. Use it inside its `with` block, or call adbench.prepare again."
+                "This prepared problem is closed. Use it inside its `with` block, or prepare it again."
             )

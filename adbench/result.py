@@ -1,10 +1,17 @@
 """What a run found."""
 
+import secrets
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from importlib import import_module
 from typing import Any
 
 import pandas as pd
+
+
+def new_run_id() -> str:
+    """The time in UTC to the millisecond, then random digits."""
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"[:-3] + secrets.token_hex(3)
 
 
 @dataclass(eq=False, repr=False)

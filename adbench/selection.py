@@ -14,12 +14,10 @@ import platformdirs
 from adbench import comparison, environment
 from adbench.backends import registry
 from adbench.backends.pool import Pool, Progress, silent
-from adbench.capture import capture
 from adbench.errors import BackendError, InputError
-from adbench.hashing import hashes
+from adbench.hashing import identity
 from adbench.prepared import Prepared
 from adbench.problem import Problem
-from adbench.program.analysis import fingerprint
 from adbench.result import Result
 from adbench.settings import Settings
 
@@ -76,22 +74,11 @@ def _winner(result: Result, calls: int | None) -> str:
 
 
 def _key(problem: Problem, settings: Settings) -> str:
-    native = {name: registry.runtime_named(name).native(problem, False).source for name in problem.native}
-    runtimes = dict.fromkeys(map(registry.runtime_of, registry.select(problem, settings)))
     facts = [
-        hashes(problem, native),
-        # The captured program is exactly what runs, whatever the function reaches it through.
-        fingerprint(capture(problem)) if problem.function else None,
-        problem.x0.tolist(),
+        identity(problem),
         [point.tolist() for point in settings.points_for(problem) or []],
         settings.as_json(),
-        environment.versions(),
-        [
-            [finding.subject, finding.ok, finding.detail]
-            for runtime in runtimes
-            for finding in runtime.diagnose()
-        ],
-        environment.hardware(),
+        environment.installed(registry.select(problem, settings)),
     ]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 

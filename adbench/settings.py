@@ -99,7 +99,7 @@ def names_in(given: Any, what: str) -> list[str]:
 def require_problem(problem: Any) -> None:
     if not isinstance(problem, Problem):
         raise InputError(
-            f"Expected a problem, but got {problem!r:.80}. Wrap a function as adbench.LogDensity(f, data, x0=...)."
+            f"Expected a problem, but got {problem!r:.80}. Write adbench.LogDensity(f, data, x0=...)."
         )
 
 

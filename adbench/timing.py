@@ -104,13 +104,13 @@ class Sampling:
         signs += [f"a ratio is uncertain by {spread:.0%}"] * (spread > _BUSY_SPREAD)
         if not signs:
             return ""
-        return f"The machine was too busy to tell close times apart: {' and '.join(signs)}. Run it again when idle."
+        return f"The machine was too busy to tell close times apart: {' and '.join(signs)}."
 
 
 def sample(
     clocks: Mapping[str, Clock], *, seed: int = 0, budget: float = math.inf, effort: Effort = THOROUGH
 ) -> Sampling:
-    """Time every clock. One that would need more than `budget` seconds gets fewer rounds, but at least one."""
+    """Time every clock. One that would need over `budget` seconds gets fewer rounds, but at least one."""
     sampling = Sampling({name: Entrant(clock) for name, clock in clocks.items()})
     for name, entrant in list(sampling.entrants.items()):
         try:

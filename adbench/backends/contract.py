@@ -109,3 +109,5 @@ class Adapter(Protocol):
 
         None where the runtime has only float64.
         """
+
+    # An adapter may also define `release()`, to empty its caches when a run has dropped its calls.

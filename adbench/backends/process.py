@@ -63,7 +63,7 @@ class Worker:
                 pass_fds=theirs,
                 start_new_session=True,
             )
-            _kill_group_on_close(lifeline, self._process.pid)
+            kill_group_on_close(lifeline, self._process.pid)
         except OSError as error:
             raise BackendError(f"A worker process could not be started: {error}.", "crash") from None
         finally:
@@ -168,7 +168,7 @@ class Worker:
         return BackendError(f"Its process {how}.{f' Its last output: {said}' if said else ''}", "crash")
 
 
-def _kill_group_on_close(lifeline: int, group: int) -> None:
+def kill_group_on_close(lifeline: int, group: int) -> None:
     """Have the kernel kill the worker's process group once our end of `lifeline` closes.
 
     That happens however this process ends, and needs nothing of a worker that is stuck in native code.

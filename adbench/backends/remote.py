@@ -85,8 +85,8 @@ class RemoteCall:
         if self.budget is not None and self._spent > self.budget:
             raise BudgetError(
                 f"Its check was cut off by its time budget of {self.budget:g} s, after {self._evaluations} "
-                f"calls of about {self._spent / self._evaluations:.2g} s each. Raise --timeout, or give fewer "
-                "points with --at.",
+                f"calls of about {self._spent / self._evaluations:.2g} s each. "
+                "Raise --timeout, or give fewer points with --at.",
                 "budget",
             )
         with self._lease.lock:
@@ -191,7 +191,7 @@ class RemoteBackend:
         if terms not in self.parcels:
             if terms not in self._programs:
                 raise UnsupportedError(
-                    f"The problem has no NumPy function to translate, and no native code for {self.runtime.name}."
+                    f"The problem has no NumPy function, and no native code for {self.runtime.name}."
                 )
             self.parcels[terms] = Parcel(self.runtime.emit(self._programs[terms], self.backend))
         return self.parcels[terms]
