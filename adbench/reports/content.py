@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from adbench.reports import words
+from adbench import words
 from adbench.result import Result
 from adbench.tables import VERDICTS
 
@@ -27,6 +27,7 @@ class Column:
     cells: list[Cell]
     numeric: bool = False
     spare: int = 0  # where room is short, the column with the highest number goes first; 0 always stays
+    prose: bool = False  # a last column that a terminal may cut short
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,15 @@ class Table:
     @property
     def rows(self) -> list[list[tuple[Column, Cell]]]:
         return [list(zip(self.columns, cells)) for cells in zip(*(c.cells for c in self.columns))]
+
+
+@dataclass(frozen=True)
+class Digest:
+    """A short report on several runs."""
+
+    tables: list[Table]
+    notes: list[str]
+    answer: str
 
 
 @dataclass
@@ -155,7 +165,7 @@ def facts(data: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]
 
 def _table(operator: str, rows: list[Any], calls: int | None) -> Table:
     first = leaders(rows)
-    best = min((_cost(row, calls) for row in first), default=math.nan)
+    best = min((cost(row, calls) for row in first), default=math.nan)
 
     def figures(title: str, texts: list[str], spare: int = 0) -> Column:
         tones = ["" if row.verdict == "correct" else "quiet" for row in rows]
@@ -164,7 +174,7 @@ def _table(operator: str, rows: list[Any], calls: int | None) -> Table:
     def standing(row: Any) -> str:
         if any(row is leader for leader in first):
             return "tie" if len(first) > 1 else "fastest"
-        return words.ratio(_cost(row, calls) / best)
+        return words.ratio(cost(row, calls) / best)
 
     columns = [
         Column(
@@ -173,7 +183,7 @@ def _table(operator: str, rows: list[Any], calls: int | None) -> Table:
         Column("verdict", [Cell(row.verdict, row.verdict) for row in rows]),
         figures("per call", [words.duration(row.seconds) for row in rows]),
         figures("95%", [_interval(row) for row in rows], 2),
-        figures("total", [words.duration(_cost(row, calls)) if calls is not None else "" for row in rows]),
+        figures("total", [words.duration(cost(row, calls)) if calls is not None else "" for row in rows]),
         figures("relative", [standing(row) for row in rows]),
         figures("prepare", [words.duration(row.prepare_seconds) for row in rows], 1),
         figures("primal", [words.duration(row.primal_seconds) for row in rows], 6),
@@ -184,7 +194,7 @@ def _table(operator: str, rows: list[Any], calls: int | None) -> Table:
     return Table(operator, [column for column in columns if any(cell.text for cell in column.cells)])
 
 
-def _cost(row: Any, calls: int | None) -> float:
+def cost(row: Any, calls: int | None) -> float:
     return row.seconds if calls is None else row.prepare_seconds + calls * row.seconds
 
 

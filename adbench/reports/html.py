@@ -7,7 +7,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from adbench.reports import canvas, content, digits, plots, words
+from adbench import words
+from adbench.reports import canvas, content, digits, plots
 from adbench.result import Result
 
 # Generated code is short. A user's own native file may not be.

@@ -2,7 +2,8 @@
 
 import re
 
-from adbench.reports import content, words
+from adbench import words
+from adbench.reports import content
 from adbench.result import Result
 
 # What would start emphasis, a link, HTML, an entity, a table cell, maths or a mention.
@@ -11,7 +12,7 @@ _BLOCK_START = re.compile(r"^(\d*)([-+=.)])(?=\s|$|[-=])")
 
 
 def render(result: Result) -> str:
-    blocks = [f"### adbench: {escape(content.heading(result))}", f"**{escape(result.answer)}**"]
+    blocks = [f"### adbench: {escape(content.heading(result))}", *_answers(result.answer)]
     tables = content.tables(result)
     for data in tables:
         if len(tables) > 1:
@@ -26,10 +27,16 @@ def render(result: Result) -> str:
             blocks.append(f"Fix: {escape(fault.fix)}")
         blocks += [f"Reproduce with `--at {values}`." for values in fault.points.values() if values]
     if notes := content.notes(result) + content.remarks(result, "note") + content.remarks(result, "checked"):
-        blocks.append("\n".join(f"- {escape(note)}" for note in notes))
+        blocks.append(_bullets(notes))
     facts = "\n".join(f"{name}: {value}" for name, value in content.facts(result.environment))
     blocks.append(f"<details><summary>Environment</summary>\n\n{_fenced(facts)}\n\n</details>")
     return "\n\n".join(blocks) + "\n"
+
+
+def render_digest(digest: content.Digest) -> str:
+    blocks = _answers(digest.answer)
+    blocks += [f"#### {escape(data.title)}\n\n{table(data)}" for data in digest.tables]
+    return "\n\n".join([*blocks, _bullets(digest.notes)]) + "\n"
 
 
 def table(data: content.Table) -> str:
@@ -44,6 +51,14 @@ def table(data: content.Table) -> str:
 def escape(text: str) -> str:
     """Text as one line that renders as itself."""
     return _BLOCK_START.sub(r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", words.one_line(text)))
+
+
+def _answers(answer: str) -> list[str]:
+    return [f"**{escape(line)}**" for line in answer.split("\n")]
+
+
+def _bullets(notes: list[str]) -> str:
+    return "\n".join(f"- {escape(note)}" for note in notes)
 
 
 def _cell(cell: content.Cell) -> str:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
 
-from adbench.reports import canvas, words
+from adbench import words
+from adbench.reports import canvas
 
 # Told apart with the common kinds of colour blindness, on light and dark pages.
 _COLOURS = (

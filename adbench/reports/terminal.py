@@ -1,12 +1,15 @@
 """A result as terminal text. Users' text is never read as markup, and never reaches the terminal raw."""
 
+import re
 import textwrap
+from dataclasses import replace
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from adbench.reports import content, words
+from adbench import words
+from adbench.reports import content
 from adbench.result import Result
 
 _STYLES = {
@@ -34,24 +37,34 @@ def show(console: Console, result: Result, where: str = "") -> None:
         _fault(console, fault)
         console.line()
     checked = content.remarks(result, "checked") if result.run["command"] == "check" else []
-    for note in checked + content.remarks(result, "note") + content.notes(result):
+    notes = checked + content.remarks(result, "note") + content.notes(result)
+    show_digest(console, content.Digest([], notes, result.answer), where)
+
+
+def show_digest(console: Console, digest: content.Digest, where: str = "") -> None:
+    for data in digest.tables:
+        line(console, data.title, "bold")
+        table(console, data)
+        console.line()
+    for note in digest.notes:
         paragraph(console, note, first="- ", indent="  ")
     if where:
         line(console, where, "dim")
-    line(console, result.answer, "bold")
+    for answer in digest.answer.split("\n"):
+        line(console, answer, "bold")
 
 
 def table(console: Console, data: content.Table) -> None:
-    """Print one line for each row. Spare columns are left out until it fits; no cell is ever cut."""
+    """Print one line for each row. To fit, spare columns go and then titles fold; no figure is ever cut."""
     columns = list(data.columns)
-    while sum(map(_width, columns)) + len(_GAP) * (len(columns) - 1) > console.width:
-        least = max(columns, key=lambda column: column.spare)
-        if not least.spare:
-            break
+    while _too_wide(console, columns) and (least := max(columns, key=lambda column: column.spare)).spare:
         columns.remove(least)
-    widths = [_width(column) for column in columns]
-    titles = [content.Cell(column.title, "quiet") for column in columns]
-    for cells in (titles, *zip(*(column.cells for column in columns))):
+    if _too_wide(console, columns):
+        columns = _with_folded_titles(columns)
+    else:
+        columns = [replace(c, cells=[content.Cell(c.title, "quiet"), *c.cells]) for c in columns]
+    widths = [max(cell_len(words.one_line(cell.text)) for cell in column.cells) for column in columns]
+    for cells in zip(*(column.cells for column in columns)):
         row = Text()
         for column, width, cell in zip(columns, widths, cells):
             text = words.one_line(cell.text)
@@ -59,13 +72,16 @@ def table(console: Console, data: content.Table) -> None:
             row.append(padding if column.numeric else "")
             row.append(text, _STYLES.get(cell.tone, ""))
             row.append(_GAP if column.numeric else padding + _GAP)
-        row.rstrip()
+        row = row[: len(row.plain.rstrip())]
+        if columns[-1].prose and console.is_terminal:
+            row.truncate(console.width, overflow="ellipsis")
         console.print(row, soft_wrap=True)
 
 
-def line(console: Console, text: str, style: str = "") -> None:
+def line(console: Console, text: str, style: str = "", aside: str = "") -> None:
     """Print text as one line however long it is, so that `tail -1` and `grep` get all of it."""
-    console.print(Text(words.one_line(text), style), soft_wrap=True)
+    after = f" {words.one_line(aside)}" if aside else ""
+    console.print(Text.assemble((words.one_line(text), style), (after, "dim")), soft_wrap=True)
 
 
 def paragraph(console: Console, text: str, style: str = "", first: str = "", indent: str = "") -> None:
@@ -101,5 +117,17 @@ def _fault(console: Console, fault: content.Fault) -> None:
         paragraph(console, f"Reproduce with --at {values}", "dim", indent=_GAP)
 
 
-def _width(column: content.Column) -> int:
-    return max(cell_len(words.one_line(text)) for text in (column.title, *(c.text for c in column.cells)))
+def _too_wide(console: Console, columns: list[content.Column]) -> bool:
+    texts = ([column.title, *(cell.text for cell in column.cells)] for column in columns if not column.prose)
+    widths = [max(cell_len(words.one_line(text)) for text in each) for each in texts]
+    return sum(widths) + len(_GAP) * (len(widths) - 1) > console.width
+
+
+def _with_folded_titles(columns: list[content.Column]) -> list[content.Column]:
+    """Each title as the column's first cells, broken after a hyphen or a colon."""
+    titles = [re.split(r"(?<=[-:])(?=.)", column.title, maxsplit=1) for column in columns]
+    height = max(map(len, titles))
+    return [
+        replace(column, cells=[content.Cell(part, "quiet") for part in ["", *title][-height:]] + column.cells)
+        for column, title in zip(columns, titles)
+    ]

@@ -1,0 +1,66 @@
+"""Many runs side by side: a row for each run and operator, and a column for each backend."""
+
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+
+from adbench import words
+from adbench.reports import content
+from adbench.reports.content import Cell, Column, Digest, Table
+from adbench.result import Result
+
+LEGEND = "* marks the fastest correct backend of a row, or each of a tie."
+
+
+def table(title: str, summary: pd.DataFrame, keys: dict[str, str]) -> Table:
+    """`summary` has a `run` column. `keys` maps a heading to the column that it shows for each run."""
+    if summary.groupby("run")["operator"].nunique().max() > 1:
+        keys = keys | {"operator": "operator"}
+    groups = [rows for _, rows in summary.groupby(["run", "operator"], sort=False)]
+    cells = [_cells(list(rows.itertuples(index=False))) for rows in groups]
+    columns = [Column(name, [Cell(str(rows[key].iloc[0])) for rows in groups]) for name, key in keys.items()]
+    columns += [
+        Column(backend, [row.get(backend, Cell("")) for row in cells], numeric=True)
+        for backend in dict.fromkeys(summary["backend"])
+    ]
+    return Table(title, columns)
+
+
+def digest(results: list[Result], notes: list[str]) -> Digest:
+    """The runs of several problems, with one table for each operator."""
+    if not results:
+        return Digest([], notes, "No problem could be run.")
+    summary = pd.concat([result.summary.assign(run=result.run["id"]) for result in results])
+    tables = [
+        table(f"{operator}: time per call", rows, {"problem": "problem"})
+        for operator, rows in summary.groupby("operator", sort=False)
+    ]
+    faults: dict[str, list[str]] = {}
+    for result in results:
+        for fault in content.faults(result):
+            faults.setdefault(fault.title, []).append(result.run["problem"])
+    listed = [f"{title}, in {words.listing(dict.fromkeys(names))}." for title, names in faults.items()]
+    return Digest(tables, [LEGEND, *listed, *notes], _answer(results))
+
+
+def _cells(rows: list[Any]) -> dict[str, Cell]:
+    best = {row.backend for row in content.leaders(rows)}
+    return {
+        row.backend: Cell(f"*{words.duration(row.seconds)}", "best")
+        if row.backend in best
+        else Cell(words.duration(row.seconds) or row.verdict)
+        if row.verdict == "correct"
+        else Cell(row.verdict, row.verdict)
+        for row in rows
+    }
+
+
+def _answer(results: list[Result]) -> str:
+    groups = [rows for result in results for rows in content.by_operator(result.summary).values()]
+    wins = Counter(row.backend for rows in groups for row in content.leaders(rows))
+    counts = [f"{backend} in {count}" for backend, count in wins.most_common()]
+    if without := sum(not content.leaders(rows) for rows in groups):
+        counts.append(f"none in {without}")
+    over = words.counted(len(groups), "row")
+    return f"Fastest correct backend over {over}, ties included: {', '.join(counts)}."
