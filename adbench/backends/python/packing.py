@@ -1,0 +1,118 @@
+"""Send the user's own code to a worker, which may be unable to import it."""
+
+import contextlib
+import copy
+import inspect
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import cloudpickle
+
+from adbench.backends.contract import Code
+from adbench.backends.python.native import Native, SourceFile, plain_data
+from adbench.errors import InputError
+from adbench.problem import Problem
+
+# cloudpickle's list of modules to copy belongs to the whole process.
+_REGISTRY_LOCK = Lock()
+
+
+def pack(problem: Problem, given: Any, terms: bool, *, convert: bool = True, **options: Any) -> Code:
+    """A snapshot of code and data. `given` is a callable or "file.py:name", or a tuple of callables."""
+    parts = given if isinstance(given, tuple) else (given,)
+    if isinstance(given, str):
+        given = _read(given)
+        source, entry = given.text, given.name
+    elif parts and all(map(callable, parts)):
+        source, entry = "\n".join(map(_source_of, parts)), problem.name
+    else:
+        raise InputError(
+            f'Native code must be a function f(x, data) or "file.py:name", but is {given!r:.80}.'
+        )
+    shell = copy.copy(problem)
+    shell.function, shell.gradient, shell.data, shell.native = None, None, None, {}
+    native = Native(given, shell, plain_data(problem.data) if convert else problem.data, terms, options)
+    return Code(source, entry, native=_dumps(native))
+
+
+def _read(spec: str) -> SourceFile:
+    file, _, name = spec.rpartition(":")
+    if not file.endswith(".py") or not name.isidentifier():
+        raise InputError(f'Native code in a file is named as "file.py:name", not as {spec!r:.80}.')
+    path = Path(file).expanduser().resolve()
+    try:
+        text = path.read_bytes().decode("utf-8-sig")
+        compile(text, path, "exec")
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+    except (SyntaxError, ValueError) as error:
+        raise InputError(f"{file} is not valid Python: {error}.") from None
+    if name not in text:
+        raise InputError(f"{file} does not define {name!r}.")
+    return SourceFile(str(path), name, text)
+
+
+def _source_of(code: Any) -> str:
+    for candidate in (code, getattr(code, "func", code), type(code)):
+        with contextlib.suppress(OSError, TypeError):
+            if inspect.isroutine(candidate) or not _is_installed(inspect.getmodule(candidate)):
+                return inspect.getsource(candidate)
+    return f"# {type(code).__qualname__}\n"
+
+
+def _dumps(native: Native) -> bytes:
+    """The user's modules are copied, since a worker may lack them or hold an older version."""
+    with contextlib.suppress(Exception), _REGISTRY_LOCK, _copying_own_modules():
+        return cloudpickle.dumps(native)
+    try:
+        return cloudpickle.dumps(native)
+    except Exception as error:
+        raise InputError(
+            f"The code or the data of {native.problem.name} cannot be sent to a worker process: {error}. "
+            'Keep such objects out of what the function refers to, or give the code as "file.py:name".'
+        ) from None
+
+
+@contextlib.contextmanager
+def _copying_own_modules() -> Iterator[None]:
+    already = cloudpickle.list_registry_pickle_by_value()
+    modules = [
+        module
+        for name, module in list(sys.modules.items())
+        if inspect.ismodule(module)
+        and not _is_installed(module)
+        and name == module.__name__
+        and name not in already
+    ]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+_LIBRARIES = (
+    *(sysconfig.get_path(kind) for kind in ("stdlib", "platstdlib", "purelib", "platlib")),
+    *site.getsitepackages(),
+    site.getusersitepackages(),
+)
+
+
+def _is_installed(module: Any) -> bool:
+    # Read from the namespace, since some modules answer for any attribute or load on first use.
+    namespace = getattr(module, "__dict__", {})
+    file = namespace.get("__file__")
+    if namespace.get("__name__") == "__main__":
+        return False
+    if not isinstance(file, str) or not file.endswith(".py") or file.startswith(_LIBRARIES):
+        return True
+    package = namespace["__name__"].partition(".")[0]
+    top = getattr(sys.modules.get(package), "__file__", None) or ""
+    return package == "adbench" or top.startswith(_LIBRARIES)

@@ -1,0 +1,99 @@
+"""What the runtimes that are Python libraries do alike in the user's process."""
+
+import importlib.metadata
+import importlib.util
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from adbench.backends.contract import Code, Finding
+from adbench.backends.python.packing import pack
+from adbench.errors import UnavailableError
+from adbench.problem import Problem
+from adbench.program.graph import Node, Program
+
+_MAIN = '''
+
+def load():
+    """The starting point and the data that the function was timed with."""
+    with np.load(__file__.removesuffix(".py") + ".npz") as saved:
+        arrays = {{key[6:]: {array}(saved[key]) for key in saved if key.startswith("array.")}}
+        numbers = {{key[7:]: saved[key].item() for key in saved if key.startswith("number.")}}
+        return {array}(saved["x0"]), arrays | numbers
+
+
+if __name__ == "__main__":
+    x, data = load()
+{demonstration}
+    print("value", value.tolist())
+    print("gradient" if value.ndim == 0 else "jacobian", derivative.tolist())
+'''
+
+
+class PythonRuntime:
+    """Most of a `contract.Runtime`. The subclass names its library and emits its source."""
+
+    name: str
+    suffix = ".py"
+    backends: tuple[str, ...]
+    options: tuple[str, ...] = ()  # its extras and variants
+    array: str  # the function that makes one of its arrays, for export
+
+    def extras(self, problem: Problem, operators: tuple[str, ...]) -> tuple[str, ...]:
+        return ()
+
+    def variants(self, dim: int) -> tuple[str, ...]:
+        return ()
+
+    def accepts(self, backend: str) -> bool:
+        return backend in (*self.backends, *self.options)
+
+    def worker_key(self, backend: str) -> str:
+        return self.name
+
+    def environment(self, backend: str, threads: int, progress: Callable[[str], None]) -> dict[str, str]:
+        require(installed(self.name))
+        return {}
+
+    def native(self, problem: Problem, terms: bool) -> Code:
+        return pack(problem, problem.native[self.name], terms)
+
+    def recorded_choices(self, program: Program, backend: str) -> list[Node] | None:
+        return None
+
+    def diagnose(self) -> list[Finding]:
+        return [installed(self.name)]
+
+    def emit(self, program: Program, backend: str) -> Code:
+        raise NotImplementedError
+
+    def demonstration(self, code: Code) -> str:
+        """The lines of an exported script that set `value` and `derivative` from `x` and `data`."""
+        raise NotImplementedError
+
+    def export(self, code: Code, x0: np.ndarray, folder: Path) -> list[Path]:
+        script = folder / f"{code.entry}_{self.name}.py"
+        main = _MAIN.format(array=self.array, demonstration=self.demonstration(code))
+        script.write_text(code.source + main, encoding="utf-8")
+        kind = {
+            name: "array" if isinstance(entry, np.ndarray) else "number" for name, entry in code.data.items()
+        }
+        entries = {f"{kind[name]}.{name}": entry for name, entry in code.data.items()}
+        np.savez(script.with_suffix(".npz"), x0=x0, **entries)
+        return [script, script.with_suffix(".npz")]
+
+
+def installed(package: str, remedy: str = "") -> Finding:
+    """Whether a package is there, found without importing it."""
+    if importlib.util.find_spec(package) is None:
+        return Finding(package, False, "not installed", remedy or f"Run `pip install {package}`.")
+    try:
+        return Finding(package, True, importlib.metadata.version(package))
+    except importlib.metadata.PackageNotFoundError:
+        return Finding(package, True, "version unknown")
+
+
+def require(finding: Finding) -> None:
+    if not finding.ok:
+        raise UnavailableError(f"{finding.subject} is {finding.detail}. {finding.remedy}")

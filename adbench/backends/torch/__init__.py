@@ -1,0 +1,1 @@
+"""PyTorch: eager autograd, and `torch.compile` as a variant."""
