@@ -129,13 +129,18 @@ class Queue:
             if number := _unfinished(connection, job_id):
                 _fail(connection, number, error)
 
-    def finish_sweep(self, job_id: str, answer: str, outcome: dict[str, Any]) -> None:
+    def finish_sweep(self, job_id: str, answer: str, documents: dict[str, Any]) -> None:
         """Mark a sweep as done. A run is marked by `Store.save`, in the transaction that stores it."""
         with self._database.writing() as connection:
             if number := _unfinished(connection, job_id):
                 move(connection, number, "done", "Done")
                 connection.execute("UPDATE runs SET answer = ? WHERE number = ?", (storable(answer), number))
-                rows.write_document(connection, number, "outcome", outcome)
+                for name, document in documents.items():
+                    rows.write_document(connection, number, name, document)
+
+    def document(self, number: int, name: str) -> Any:
+        with self._database.reading() as connection:
+            return rows.read_document(connection, number, name)
 
     def status(self, job_id: str) -> str | None:
         with self._database.reading() as connection:

@@ -1,0 +1,45 @@
+"""From a request, as JSON data, to the problem and the settings that the pipeline takes."""
+
+import copy
+import dataclasses
+from typing import Any
+
+from adbench.errors import InputError
+from adbench.parameters import Layout
+from adbench.problem import Problem
+from adbench.problems import Catalog, Entry
+from adbench.settings import Settings
+
+from . import owndata
+
+
+class UnknownProblemError(InputError):
+    """The catalog has no such id. The service answers 404."""
+
+
+def entry_of(catalog: Catalog, problem_id: str) -> Entry:
+    try:
+        return catalog.require(problem_id)
+    except InputError as error:
+        raise UnknownProblemError(str(error)) from None
+
+
+def problem_of(catalog: Catalog, request: dict[str, Any], data: dict[str, Any] | None) -> Problem:
+    problem = entry_of(catalog, request["problem_id"]).build(**request.get("sizes", {}))
+    if data:
+        problem = problem.with_data(owndata.replaced(problem.data, data))
+    return _starting_at(problem, request["x0"]) if "x0" in request else problem
+
+
+def settings_of(request: dict[str, Any]) -> Settings:
+    names = (field.name for field in dataclasses.fields(Settings))
+    return Settings(**{name: request[name] for name in names if name in request})
+
+
+def _starting_at(problem: Problem, x0: list[float]) -> Problem:
+    changed = copy.copy(problem)
+    name, shape = problem.layout.parts[0]
+    if not problem.layout.named and len(shape) == 1:
+        changed.layout = Layout.of(x0, name)  # other data may need another number of parameters
+    changed.x0 = changed.layout.flatten(x0, "x0")
+    return changed

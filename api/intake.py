@@ -1,0 +1,91 @@
+"""The child process that describes problems, and tries a request before the server accepts it."""
+
+import functools
+import sys
+import warnings
+from typing import Any
+
+from adbench import comparison
+from adbench.backends import registry
+from adbench.errors import InputError
+from adbench.problem import Problem
+from adbench.problems import Catalog, Entry, catalog
+from adbench.problems.usercode import blamed_on_user
+from adbench.sweeps import grid
+
+from . import owndata
+from .assemble import entry_of, problem_of, settings_of
+from .child import Message, work
+
+
+@functools.cache
+def _catalog() -> Catalog:
+    return catalog(sys.argv[1] or None)
+
+
+def list_problems() -> dict[str, Any]:
+    return {"problems": [_listed(entry) for entry in _catalog().values()], "broken": _catalog().broken}
+
+
+def describe_problem(problem_id: str) -> dict[str, Any]:
+    entry = entry_of(_catalog(), problem_id)
+    problem = entry.build()
+    facts = {"dim": problem.dim, "operators": problem.operators, "data": owndata.describe(problem.data)}
+    return _listed(entry) | facts
+
+
+def list_backends() -> dict[str, Any]:
+    backends = []
+    for runtime in registry.runtimes():
+        faults = [finding for finding in runtime.diagnose() if not finding.ok]
+        detail = " ".join(f"{fault.subject}: {fault.detail} {fault.remedy}".strip() for fault in faults)
+        state = {"runtime": runtime.name, "available": not faults, "detail": detail}
+        backends += [{"name": name, **state} for name in runtime.backends]
+    return {"backends": backends}
+
+
+def check_run(request: dict[str, Any], data: dict[str, Any] | None) -> None:
+    problem = problem_of(_catalog(), request, data)
+    comparison.validate(problem, settings_of(request))
+    if problem.function and (data or "x0" in request):
+        _call_once(problem)
+
+
+def check_sweep(request: dict[str, Any], data: None) -> None:
+    entry = entry_of(_catalog(), request["problem_id"])
+    cells = [entry.resolve(sizes) for sizes in grid.points(request["grid"])]
+    comparison.validate(entry.build(**cells[0]), settings_of(request))
+
+
+def _listed(entry: Entry) -> dict[str, Any]:
+    sizes = {name: vars(size) for name, size in entry.sizes.items()}
+    return {"id": entry.id, "description": entry.description, "sizes": sizes}
+
+
+def _call_once(problem: Problem) -> None:
+    code = getattr(problem.function, "__code__", None)
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            blamed_on_user(code.co_filename if code else problem.name),
+        ):
+            problem(problem.x0)
+    except InputError as error:
+        raise InputError(
+            f"{problem.name} does not run on this data with {problem.dim} parameters. Give entries whose "
+            f"shapes agree, and `sizes` or `x0` to match them. {error}"
+        ) from None
+
+
+_ACTIONS: dict[str, Any] = {
+    action.__name__: action
+    for action in (list_problems, describe_problem, list_backends, check_run, check_sweep)
+}
+
+
+def _handle(task: Message, *_: object) -> Any:
+    return _ACTIONS[task["action"]](*task["arguments"])
+
+
+if __name__ == "__main__":
+    work(_handle)

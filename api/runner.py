@@ -1,0 +1,53 @@
+"""The child process that runs jobs and stores their results. Its workers stay warm from job to job."""
+
+import functools
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from adbench import comparison, machine, sweeps
+from adbench.backends.pool import Pool
+from adbench.problems import Catalog, catalog
+from adbench.store import Store
+from adbench.store.queue import Job
+
+from .assemble import entry_of, problem_of, settings_of
+from .child import Message, work
+
+
+@functools.cache
+def _catalog() -> Catalog:
+    return catalog(sys.argv[1] or None)
+
+
+def _handle(pool: Pool, task: Message, progress: Callable[[str], None], cancel: threading.Event) -> Any:
+    job, store = Job(**task), Store(sys.argv[2])
+    run = _run_sweep if job.kind == "sweep" else _run_comparison
+    return run(job, store, pool=pool, progress=progress, cancel=cancel)
+
+
+def _run_comparison(job: Job, store: Store, **controls: Any) -> None:
+    problem = problem_of(_catalog(), job.request, job.data)
+    result = comparison.run(problem, settings_of(job.request), **controls)
+    result.run["id"] = job.id
+    if job.data:
+        result.run["notes"].append(f"The request gave its own data for: {', '.join(job.data)}.")
+    # Drawing the report is heavy enough to disturb a run that another process is timing.
+    with machine.computing(controls["progress"], controls["cancel"]):
+        store.save(result)
+
+
+def _run_sweep(job: Job, store: Store, **controls: Any) -> dict[str, Any]:
+    entry, settings = entry_of(_catalog(), job.problem), settings_of(job.request)
+    grid, fresh = job.request["grid"], job.request["fresh"]
+    sweep = sweeps.run(entry.build, grid, settings, store, name=entry.id, fresh=fresh, **controls)
+    # The job keeps copies, because a later sweep of the same sizes writes to the same folder.
+    documents = {name: (sweep.folder / name).read_bytes().decode() for name in ("sweep.csv", "sweep.svg")}
+    outcome = {"crossovers": sweep.crossovers, "run_ids": sweep.run_ids}
+    return {"answer": sweep.answer, "documents": {**documents, "outcome": outcome}}
+
+
+if __name__ == "__main__":
+    with Pool() as workers:
+        work(functools.partial(_handle, workers))

@@ -1,0 +1,102 @@
+"""format-1.sql is a database as the first release wrote it. Never edit it: add a file for each new format."""
+
+import math
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from adbench.errors import InputError
+from adbench.store import Store, schema
+from adbench.store.queue import Queue
+from adbench.tables import COLUMNS
+
+
+def execute(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+
+
+def layout(path):
+    with closing(sqlite3.connect(path)) as connection:
+        names = connection.execute("SELECT name, type FROM sqlite_master").fetchall()
+        tables = {name: schema.stored_columns(connection, name) for name, _ in names}
+        return schema.stored_format(connection), set(names), tables
+
+
+@pytest.fixture
+def old(tmp_path):
+    execute(tmp_path / "adbench.sqlite", Path(__file__).with_name("format-1.sql").read_text("utf-8"))
+    return tmp_path
+
+
+@pytest.mark.parametrize("create", [False, True])
+def test_a_format_1_run_is_read(old, create):
+    store = Store(old, create=create)
+    result = store.load("latest")
+    assert [(run["id"], run["status"]) for run in store.runs()] == [("waiting", "queued"), ("stored", "done")]
+    assert result.answer == "jax is the only correct backend."
+    assert list(result.summary["verdict"]) == ["correct", "wrong", "unavailable"]
+    assert list(result.summary["isolated"]) == [False, True, False]
+    assert result.summary["seconds"][0] == 2e-5 and math.isnan(result.summary["seconds"][2])
+    assert [repr(number) for number in result.checks["result"][:4]] == ["nan", "inf", "-inf", "-0.0"]
+    assert result.environment["versions"] == {"jax": "0.10.2"}
+    assert result.excerpts == {"model.py:3": "return x[0]"}
+
+
+def test_a_format_1_job_is_taken_up(old):
+    queue = Queue(Store(old), 1)
+    with queue.owned():
+        job = queue.claim()
+    assert (job.id, job.request["problem_id"], job.data) == ("waiting", "toy", {"y": [1, 2]})
+
+
+def test_an_upgraded_database_has_the_layout_of_a_new_one(old):
+    assert layout(Store(old).database.path) == layout(Store(old / "new").database.path)
+
+
+def test_a_later_format_upgrades_once_and_keeps_the_runs(old, monkeypatch):
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, ("ALTER TABLE runs ADD COLUMN tag TEXT",)])
+    Store(old, create=False)
+    assert "tag" in layout(old / "adbench.sqlite")[2]["runs"]
+    assert Store(old).load("stored").run["problem"] == "toy"
+
+
+def test_a_failed_upgrade_changes_nothing(old, monkeypatch):
+    before = layout(old / "adbench.sqlite")
+    step = ("DROP TABLE checks", "DROP TABLE absent")
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, step])
+    with pytest.raises(InputError):
+        Store(old)
+    assert layout(old / "adbench.sqlite") == before
+
+
+def test_a_new_column_is_blank_in_earlier_runs(old, monkeypatch, make_result, plain_report):
+    result = make_result("later")
+    result.timings["warm"] = "yes"
+    monkeypatch.setitem(COLUMNS, "timings", COLUMNS["timings"] | {"warm": str})
+    assert list(Store(old, create=False).table("stored", "timings")["warm"]) == [""]
+    Store(old).save(result)
+    assert list(Store(old).table("later", "timings")["warm"]) == ["yes"]
+
+
+@pytest.mark.parametrize("create", [False, True])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("PRAGMA user_version = 99", r"newer adbench \(format 99.*Upgrade adbench"),
+        ("PRAGMA application_id = 0", "another program's database"),
+        (None, "damaged or is not a database"),
+    ],
+)
+def test_a_database_that_is_not_understood_is_refused_and_left_alone(old, create, change, message):
+    path = old / "adbench.sqlite"
+    if change:
+        execute(path, change)
+    else:
+        path.write_text("my notes\n" * 100)
+    before = path.read_bytes()
+    with pytest.raises(InputError, match=message):
+        Store(old, create=create)
+    assert path.read_bytes() == before
