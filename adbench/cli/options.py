@@ -150,7 +150,7 @@ class Run:
         given |= {name: ",".join(given[name]) for name in ("backends", "operators") if given[name]}
         from adbench.settings import Settings
 
-        return Settings(**{name: value for name, value in given.items() if value not in (None, [])})
+        return Settings.of(**{name: value for name, value in given.items() if value not in (None, [])})
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,8 @@ class Timing:
 
 def with_groups(command: Callable[..., int]) -> Callable[..., int]:
     """The command as Typer needs it, with one parameter for each field of each group."""
-    groups, flat = {}, []
+    groups: dict[str, Any] = {}
+    flat: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command).parameters.items():
         if isinstance(group := parameter.annotation, type) and dataclasses.is_dataclass(group):
             groups[name] = group

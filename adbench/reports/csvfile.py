@@ -1,4 +1,4 @@
-"""Tables as CSV that pandas reads back exactly and that a spreadsheet opens safely."""
+"""Tables as CSV whose numbers read back exactly and that a spreadsheet opens safely."""
 
 import csv
 import io

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from adbench.errors import AdbenchError, InputError
+from adbench.result import Result
 from adbench.store import Store
 from adbench.sweeps.measuring import Measurement, digest
 
@@ -17,6 +18,12 @@ from adbench.sweeps.measuring import Measurement, digest
 class Entry:
     run_id: str
     summary: pd.DataFrame
+    exit_status: int
+
+    @classmethod
+    def of(cls, result: Result) -> "Entry":
+        """Only this much is kept, since the checks of a thousand runs would fill the memory."""
+        return cls(result.run["id"], result.summary, result.exit_status)
 
 
 class Ledger:
@@ -29,7 +36,7 @@ class Ledger:
         for setup in setups:
             try:
                 run_id = (self._folder / digest(work, setup)).read_text("ascii")
-                return Entry(run_id, self._store.table(run_id, "summary"))
+                return Entry.of(self._store.load(run_id))
             except (OSError, UnicodeError, InputError):  # never measured, or never stored
                 continue
         return None
@@ -39,7 +46,7 @@ class Ledger:
         # The entry comes first. One without its run is ignored, but a run without one would be made twice.
         write_whole(self._folder / digest(measurement.work, measurement.setup), result.run["id"])
         self._store.save(result)
-        return Entry(result.run["id"], result.summary)
+        return Entry.of(result)
 
 
 def write_whole(path: Path, text: str) -> None:

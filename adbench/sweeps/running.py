@@ -36,14 +36,8 @@ class SweepResult:
     crossovers: list[str]
     run_ids: list[str]
     answer: str
-    sizes: list[str]
     reused: int
-
-    @property
-    def exit_status(self) -> int:
-        """0 if some backend is correct at every size."""
-        correct = self.table.loc[self.table["verdict"] == "correct", "run"]
-        return int(set(correct) != set(self.run_ids))
+    exit_status: int  # the worst of its runs'
 
 
 def run(
@@ -110,7 +104,8 @@ def run(
     with machine.computing(say, cancel):
         write_whole(folder / "sweep.svg", _plot(table, sizes, name))
     run_ids = [done[index].run_id for index in sorted(done)]
-    return SweepResult(folder.name, folder, table, crossovers, run_ids, answer, sizes, reused)
+    status = max(entry.exit_status for entry in done.values())
+    return SweepResult(folder.name, folder, table, crossovers, run_ids, answer, reused, status)
 
 
 def _slug(name: str) -> str:
