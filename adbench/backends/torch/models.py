@@ -12,8 +12,9 @@ from adbench.errors import BackendError
 from adbench.parameters import Layout
 from adbench.problem import Problem
 
-# Where a module with one input finds it, if the data has no entry of the argument's own name.
-_USUAL_INPUTS = ("X", "x", "input", "inputs")
+# Within each group, a single argument with one of the names takes the data's entry with any of them.
+_USUAL_INPUTS = ("X", "x", "input", "inputs", "features")
+_USUAL_TARGETS = ("y", "Y", "target", "targets", "label", "labels")
 
 
 class Model:
@@ -38,10 +39,8 @@ class Model:
                 f"x0 does not match the module's trainable parameters, which are {parts}. "
                 f"Give a dict with those names and shapes, or one vector of {self._in_order.dim} numbers."
             )
-        signature = inspect.signature(module.forward).parameters.values()
-        self._arguments = {
-            p.name: p.default is p.empty for p in signature if p.kind <= p.POSITIONAL_OR_KEYWORD
-        }
+        self._arguments = _required_arguments(module)
+        self._loss_arguments = [] if loss is None else _required_arguments(loss)[1:]
         self._refuse_randomness()
 
     @classmethod
@@ -70,26 +69,12 @@ class Model:
         return {name: piece.reshape(shape) for (name, shape), piece in zip(self.layout.parts, pieces)}
 
     def _finish(self, output: Tensor, data: Any) -> Tensor:
-        return output if self.loss is None else self.loss(output, data)
+        if self.loss is None:
+            return output
+        return self.loss(output, *_fill(self._loss_arguments, data, _USUAL_TARGETS, "loss"))
 
     def _inputs(self, data: Any) -> tuple[Any, ...]:
-        entries = (
-            data
-            if isinstance(data, Mapping)
-            else getattr(data, "_asdict", lambda: getattr(data, "__dict__", {}))()
-        )
-        needed = [name for name, required in self._arguments.items() if required]
-        if all(name in entries for name in needed):
-            return tuple(entries[name] for name in needed)
-        if needed == ["data"] or (len(needed) == 1 and isinstance(data, torch.Tensor)):
-            return (data,)
-        usual = [name for name in _USUAL_INPUTS if name in entries] or list(entries)
-        if len(needed) == 1 and (len(usual) == 1 or usual[0] in _USUAL_INPUTS):
-            return (entries[usual[0]],)
-        raise BackendError(
-            f"The module's forward takes ({', '.join(needed)}), but the data's entries are {list(entries)}. "
-            "Name the entries as the arguments, call a single input X, or take one argument `data`."
-        )
+        return _fill(self._arguments, data, _USUAL_INPUTS, "module's forward")
 
     def _refuse_randomness(self) -> None:
         for name, layer in self.module.named_modules():
@@ -98,3 +83,30 @@ class Model:
                     f"The layer {name!r} ({type(layer).__name__}) draws random numbers in training mode, "
                     "so the module has no one gradient. Call module.eval() first."
                 )
+
+
+def _required_arguments(function: Any) -> list[str]:
+    parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
+    return [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD and p.default is p.empty]
+
+
+def _fill(names: list[str], data: Any, usual: tuple[str, ...], whose: str) -> tuple[Any, ...]:
+    """Each argument is the data's entry of its name. A single one may also be a usual entry, or all data."""
+    entries = (
+        data
+        if isinstance(data, Mapping)
+        else data._asdict()
+        if hasattr(data, "_asdict")
+        else getattr(data, "__dict__", {})
+    )
+    if all(name in entries for name in names):
+        return tuple(entries[name] for name in names)
+    if len(names) == 1 and (names[0] not in usual or not entries):
+        return (data,)
+    found = [name for name in usual if name in entries]
+    if len(names) == 1 and (found or len(entries) == 1):
+        return (entries[found[0] if found else next(iter(entries))],)
+    raise BackendError(
+        f"The {whose} needs ({', '.join(names)}), but the data's entries are {list(entries)}. "
+        "Name the entries as the arguments, or take one argument `data`."
+    )
