@@ -28,21 +28,23 @@ def split(text: str, delimiter: str | None) -> Grid:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    ended = False
+    raw: str | None = ""  # the line last read, and None after the end
 
     def lines() -> Iterator[str]:
-        nonlocal ended
+        nonlocal raw
         for match in re.finditer(r".*\n|.+", text):
-            yield match[0].replace("\t", " ").strip() + "\n" if delimiter == " " else match[0]
-        ended = True
+            raw = match[0]
+            yield raw.replace("\t", " ").strip() + "\n" if delimiter == " " else raw
+        raw = None
 
     reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
-            if ended or (reader.line_num > line and _swallows_rows(cells, delimiter)):
+            if raw is None or (reader.line_num > line and _swallows_rows(cells, delimiter)):
                 raise csv.Error
-            yield line, cells
+            if not raw.isspace():
+                yield line, cells
             line = reader.line_num + 1
     except csv.Error:
         raise InputError(
@@ -100,14 +102,17 @@ def _splits(rows: list[list[str]]) -> bool:
 
 
 def _score(rows: list[list[str]]) -> tuple[bool, int, int]:
-    """The right separator leaves a row of names, whole numbers in cells, and rows of one width."""
+    """The right separator leaves names, unbroken quotes and numbers, and rows of one width."""
     width = max(_usual_width(rows), 2)
+    cuts_quotes = any(
+        re.search(f'[{_SEPARATORS}] ?"', cell) and cell.count('"') % 2 for row in rows for cell in row
+    )
     regular = [row for row in rows if len(row) == width]
     named = any(
         cell and not is_number(cell) for row in rows if len(row) >= max(width - 1, 2) for cell in row[:width]
     )
     digits = sum(len(re.findall(r"\d", cell)) for row in rows for cell in row if is_number(cell))
-    return named, digits, len(regular)
+    return named and not cuts_quotes, digits, len(regular)
 
 
 def _is_one_column(rows: list[list[str]]) -> bool:

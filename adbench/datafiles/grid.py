@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from adbench.datafiles.reading import require_cells
+from adbench.datafiles.reading import quoted, require_cells
 
 _PADDING = " \t\n\0\xa0\u2009\u200b\u202f\u3000"
 _CELLS_PER_BATCH = 200_000
@@ -63,6 +63,9 @@ class Grid:
         """For each row, how many of its cells match."""
         hits = np.flatnonzero(np.asarray(pc.match_substring_regex(self._cells[:-1], pattern)))
         return np.bincount(np.searchsorted(self._starts, hits, side="right") - 1, minlength=len(self))
+
+    def preview(self, index: int) -> str:
+        return quoted(", ".join(cell for cell in self.row(index)[:20] if cell))
 
     def place(self, index: int) -> str:
         return f"{self.word} {self.lines[index]}"

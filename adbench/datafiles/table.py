@@ -8,50 +8,44 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adbench.datafiles import outline, spelling
+from adbench.datafiles import outline, spelling, totals
 from adbench.datafiles.columns import Column
 from adbench.datafiles.grid import Grid
-from adbench.datafiles.reading import Loaded, Options, places, quoted, require_cells
+from adbench.datafiles.reading import Loaded, Options, quoted, require_cells
 from adbench.errors import InputError
-
-_SUMMARY = (
-    r"(?i)^(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|insgesamt|totale?|totaal|somme|suma|итого|合计|合計"
-    r"|mean|average|avg|mittelwert|moyenne):?$"
-)
 
 
 def read(grid: Grid, options: Options) -> Loaded:
     found = outline.find(grid, options)
-    rows, notes = found.rows, found.notes
-    labelled = rows[grid.count(_SUMMARY)[rows] > 0]
-    # Summary rows close a table. A label that also occurs further up is a category.
-    closing = (
-        labelled if 0 < len(labelled) < len(rows) and labelled[0] == rows[-len(labelled)] else labelled[:0]
-    )
-    rows = rows[: len(rows) - len(closing)]
-    names = _names(grid, found.header, rows, notes)
+    suspects = totals.suspects(grid, found.rows)
+    columns, notes = _columns(grid, found.header, np.setdiff1d(found.rows, suspects), options)
+    skipped = [index for index in suspects if totals.is_summary(grid, index, columns, found.rows)]
+    rows = np.setdiff1d(found.rows, skipped)
+    if len(skipped) < len(suspects):
+        columns, notes = _columns(grid, found.header, rows, options)
+    found.notes += [
+        f"Skipped {grid.place(at)}, which sums up the others: {grid.preview(at)}." for at in skipped
+    ]
+    frame = pd.DataFrame({name: values for (_, name), values in columns.items()})
+    return Loaded(frame, found.notes + totals.doubts(grid, rows, columns) + notes)
+
+
+def _columns(
+    grid: Grid, header: int | None, rows: np.ndarray, options: Options
+) -> tuple[totals.Columns, list[str]]:
+    notes: list[str] = []
+    names = _names(grid, header, rows, notes)
     require_cells(len(rows) * len(names))
     columns = {
-        at: Column(name, grid.column(at, rows), grid.lines[rows], grid.word, options)
+        (at, name): Column(name, grid.column(at, rows), grid.lines[rows], grid.word, options)
         for at, name in names.items()
     }
     marks = {column.marks[0] for column in columns.values() if len(column.marks) == 1}
     values = {
-        at: column.numbers(column.decimal_mark(marks, grid.separator)) if column.marks else column.others()
-        for at, column in columns.items()
+        key: column.numbers(column.decimal_mark(marks, grid.separator)) if column.marks else column.others()
+        for key, column in columns.items()
     }
-    for index in closing:
-        _require_summary(grid, index, {at: values[at] for at in columns if columns[at].marks})
-        notes.append(
-            f"Skipped {grid.place(index)}, which sums up the others: {outline.preview(grid, index)}."
-        )
-    if len(labelled) > len(closing):
-        where = places(grid.word, grid.lines[labelled])
-        notes.append(
-            f"Kept {where} as data. Remove any that is a total: {outline.preview(grid, labelled[0])}."
-        )
-    notes += [note for column in columns.values() for note in column.notes]
-    return Loaded(pd.DataFrame({names[at]: values[at] for at in names}), notes)
+    return values, notes + [note for column in columns.values() for note in column.notes]
 
 
 def tidy_names(names: list[str]) -> list[str]:
@@ -118,24 +112,7 @@ def _require_width(
         index = rows[np.argmax(irregular)]
         raise InputError(
             f"{grid.place(index).capitalize()} has {grid.widths[index]} cells "
-            f"({outline.preview(grid, index)}), but {but} {min(least, most)}, so its columns are uncertain. "
+            f"({grid.preview(index)}), but {but} {min(least, most)}, so its columns are uncertain. "
             "Write a separator for each empty cell, and put quotes around a cell that holds the separator. "
             "If the separator or the header was mistaken, give --delimiter or --header-line."
         )
-
-
-def _require_summary(grid: Grid, index: int, numeric: dict[int, np.ndarray]) -> None:
-    """A row labelled as a total is one if its label stands among numbers, or if it adds up."""
-    cells = dict(enumerate(grid.row(index)))
-    for at, values in numeric.items():
-        cell = cells.get(at, "")
-        present = values[np.isfinite(values)]
-        summaries = [present.sum(), present.mean()] if len(present) else []
-        if re.match(_SUMMARY, cell) or any(
-            np.isclose(reading, summaries, rtol=1e-3, atol=0).any() for reading in spelling.readings(cell)
-        ):
-            return
-    raise InputError(
-        f"{grid.place(index).capitalize()} ({outline.preview(grid, index)}) is labelled like a total "
-        "but does not add up, so it may be data. Remove the row, or change its label."
-    )

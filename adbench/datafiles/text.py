@@ -35,7 +35,7 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
                 notes.append(f"Read as {guess}, not UTF-8. If {quoted(word[0])} is wrong, give --encoding.")
     # Files joined end to end repeat the mark, and old exports end in NUL or Ctrl-Z.
     text = text.replace("\ufeff", "").rstrip("\0\x1a")
-    if len(re.findall(r"[\x00-\x08\x0e-\x19]", text[:2000])) > 2 + len(text[:2000]) // 10:
+    if len(re.findall(r"[\x00-\x08\x0e-\x19]", text[:2000])) > 2 + len(text[:2000]) // 20:
         raise InputError(
             "It is not text. Save it as CSV, TSV, xlsx, Parquet, JSON or npz, or give --encoding."
         )

@@ -61,7 +61,9 @@ def blamed_on_user(filename: str) -> Iterator[None]:
     """Turn whatever the code of `filename` raises, `sys.exit` included, into an error with its line."""
     try:
         yield
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         raise UserCodeError(_describe(error, filename)) from error
 
 
