@@ -91,6 +91,7 @@ def setitem(array: Any, key: Any, item: Any) -> None:
     elif any(loop.source in trace.whole_writes for loop in trace.running):
         _put(buffer, *_without_repeats(np.asarray(array.positions[entries]), value))
     else:
+        trace.writes += bool(trace.running)
         buffer.write(np.asarray(array.positions[entries]), value)
 
 

@@ -36,7 +36,7 @@ class Slot(Protocol):
     def write(self, item: Any) -> None: ...
 
 
-@dataclass
+@dataclass(eq=False)
 class Loop:
     """A Python loop that ran: `marks` are the positions in the scope's nodes between its steps."""
 
@@ -52,6 +52,7 @@ class Scope:
     nodes: list[Node] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
     journal: dict[Hashable, tuple[Slot, Any]] = field(default_factory=dict)
+    list_starts: dict[int, int] = field(default_factory=dict)  # by id: a list's length on first append
     open: bool = True
 
     def undo(self) -> list[tuple[Slot, Any]]:
@@ -72,6 +73,7 @@ class Trace:
         self.running: list[Loop] = []
         # Loops in which an assignment makes a new array, because they did not fold element by element.
         self.whole_writes = whole_writes
+        self.writes = 0  # to parts of arrays, inside loops
         self.notes: dict[str, None] = {}
         self.shadows: dict[int, Any] = {}  # by id: the tracers that stand for NumPy arrays written into
         self.unusable: dict[int, Any] = {}  # by id: containers whose length depends on the parameters
@@ -103,9 +105,12 @@ class Trace:
         self.scope, scope.open = scope, True
         return scope
 
-    def leave(self, scope: Scope) -> None:
+    def require_in(self, scope: Scope) -> None:
         if scope is not self.scope:
             refuse("An exception that leaves a branch on the parameters", "Test for the case with `if`.")
+
+    def leave(self, scope: Scope) -> None:
+        self.require_in(scope)
         self.scope, scope.open = self._outer.pop(), False
 
     def block(self, scope: Scope, parameters: tuple[Value, ...], results: tuple[Value, ...]) -> Block:

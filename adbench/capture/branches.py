@@ -1,0 +1,179 @@
+"""A branch on the parameters: run both arms, take back what each changed, and join the two states."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+from adbench.capture.exits import OWN_PREFIX, RETURNED
+from adbench.capture.frozen import ABSENT, Frozen, Kind, Leaf, aligned, freeze, joint_kind, write
+from adbench.capture.slots import UNDEFINED, Conflict
+from adbench.capture.trace import Scope, Slot, current
+from adbench.capture.tracer import Tracer, truth
+from adbench.program.graph import Node, Value
+from adbench.program.primitives import PRIMITIVES
+
+
+def decide(test: Any) -> bool | Value:
+    """A test's outcome, or its boolean value if that depends on the parameters."""
+    if not isinstance(test, Tracer) or test.value.constant is not None:
+        return bool(test)
+    if test.size != 1:
+        raise ValueError("The truth value of an array with more than one element is ambiguous.")
+    return truth(current().reshape(test.value, ()))
+
+
+@dataclass
+class _Arm:
+    scope: Scope
+    variables: dict[str, Any]
+    reached: list[tuple[Slot, Any]]
+
+
+class Branch:
+    """Opens the first arm. Call `switch` after it and `merge` after the second.
+
+    Each takes the caller's variables, and returns what those in `names` must be set to.
+    """
+
+    def __init__(
+        self, predicate: Value, names: tuple[str, ...], variables: Mapping[str, Any], frame: FrameType | None
+    ) -> None:
+        self._trace, self._predicate = current(), predicate
+        self._source = self._trace.source()
+        self._before = {name: variables.get(name, UNDEFINED) for name in names}
+        self._arms: list[_Arm] = []
+        self._joins: dict[tuple[Any, Any], tuple[Leaf, Leaf, Value]] = {}
+        self._scope = self._trace.enter(Scope(frame))
+
+    def _close(self, variables: Mapping[str, Any]) -> None:
+        self._trace.leave(self._scope)
+        values = {name: variables.get(name, UNDEFINED) for name in self._before}
+        if values.get(RETURNED) is True:
+            # Nothing reads the variables of an arm that has returned.
+            values = {
+                name: item if name.startswith(OWN_PREFIX) else UNDEFINED for name, item in values.items()
+            }
+        self._arms.append(_Arm(self._scope, values, self._scope.undo()))
+
+    def switch(self, variables: Mapping[str, Any]) -> tuple[Any, ...]:
+        self._close(variables)
+        self._scope = self._trace.enter(Scope(self._scope.frame))
+        return tuple(self._before.values())
+
+    def merge(self, variables: Mapping[str, Any]) -> tuple[Any, ...]:
+        self._close(variables)
+        merged, names = dict(self._before), []
+        for name, before in self._before.items():
+            first, second = (arm.variables[name] for arm in self._arms)
+            if first is second:
+                merged[name] = first
+            elif {id(first), id(second)} != {id(before), id(UNDEFINED)}:
+                names.append(name)
+        slots = list({slot.key: slot for arm in self._arms for slot, _ in arm.reached}.values())
+        states = [self._freeze(arm, names, slots) for arm in self._arms]
+        self._inner = {out for arm in self._arms for node in arm.scope.nodes for out in node.outputs}
+        joined = [self._join(*pair, name) for *pair, name in zip(*states, names + [None] * len(slots))]
+        self._record()
+        for slot, item in zip(slots, joined[len(names) :]):
+            write(slot, item)
+        return tuple((merged | dict(zip(names, joined))).values())
+
+    def _freeze(self, arm: _Arm, names: list[str], slots: list[Slot]) -> list[Frozen]:
+        """Go back into an arm, to read there what either arm changed."""
+        self._trace.enter(arm.scope)
+        for slot, saved in arm.reached:
+            self._trace.touch(slot)
+            slot.restore(saved)
+        state = [freeze(arm.variables[name]) for name in names] + [freeze(slot.read()) for slot in slots]
+        arm.scope.undo()
+        self._trace.leave(arm.scope)
+        return state
+
+    def _join(self, first: Frozen, second: Frozen, name: str | None) -> Any:
+        match = aligned(first, second)
+        if isinstance(match, Conflict):
+            # A list that grew in one arm is whole wherever the function goes on, if the other arm returned.
+            going_on = [
+                state
+                for state, arm in zip((first, second), self._arms)
+                if arm.variables.get(RETURNED) is not True
+            ]
+            if name is not None or len(going_on) != 1:
+                return match
+            pair = (first, freeze(UNDEFINED)) if going_on[0] is first else (freeze(UNDEFINED), second)
+            return self._join(*pair, name)
+        structure, pairs = match
+        return structure.thaw([self._join_leaves(*pair, name) for pair in pairs])
+
+    def _join_leaves(self, first: Leaf, second: Leaf, name: str | None) -> Any:
+        leaf = second if first.item is UNDEFINED else first
+        if first.same(second) or (first is ABSENT or second is ABSENT):
+            if leaf.value is None:
+                return leaf.item
+            if leaf.value not in self._inner:
+                return leaf.item if first.item is second.item else leaf.holding(leaf.value)
+        kind = joint_kind(first, second)
+        if isinstance(kind, Conflict):
+            return kind
+        hint = (first.value and first.value.name) or (second.value and second.value.name)
+        own = name is None or name.startswith(OWN_PREFIX)
+        label = hint or (name or "").removeprefix(OWN_PREFIX) or None if own else name
+        key = (first.value or id(first), second.value or id(second))
+        output = self._joins.setdefault(key, (first, second, Value(*kind, label)))[2]
+        tracer = (first if first.value else second).holding(output)
+        for origin in (first.item, second.item):
+            if isinstance(origin, Tracer) and origin.shape and origin.buffer.scope.open:
+                tracer.buffer.twins += (origin.buffer,)
+                origin.buffer.twins += (tracer.buffer,)
+        return tracer
+
+    def _record(self) -> None:
+        trace, blocks = self._trace, []
+        for side, arm in enumerate(self._arms):
+            trace.enter(arm.scope)
+            results = tuple(join[side].as_value(_kind(join[2])) for join in self._joins.values())
+            trace.leave(arm.scope)
+            blocks.append(trace.block(arm.scope, (), results))
+        outputs = tuple(output for _, _, output in self._joins.values())
+        if not outputs:
+            return
+        plain_test = all(not output.shape and output.dtype == "bool" for output in outputs) and all(
+            not node.blocks and PRIMITIVES[node.op].elementwise for block in blocks for node in block.nodes
+        )
+        if len(outputs) == 1 and plain_test and self._as_logic(*blocks, outputs):
+            return
+        trace.add(Node("cond", (self._predicate,), outputs, {}, tuple(blocks), self._source))
+
+    def _as_logic(self, then: Any, otherwise: Any, outputs: tuple[Value, ...]) -> bool:
+        """`a and b` of simple comparisons needs no branch: no derivative passes through either."""
+        for op, fixed, rest, outcome in (
+            ("logical_and", otherwise, then, False),
+            ("logical_or", then, otherwise, True),
+        ):
+            known = fixed.results[0]
+            if known is self._predicate or (known.constant is not None and bool(known.constant) is outcome):
+                self._trace.scope.nodes += rest.nodes
+                self._trace.add(Node(op, (self._predicate, rest.results[0]), outputs, source=self._source))
+                return True
+        return False
+
+
+def _kind(value: Value) -> Kind:
+    return value.shape, value.dtype
+
+
+def choose(test: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+    """`then() if test else otherwise()`."""
+    outcome = decide(test)
+    if isinstance(outcome, bool):
+        return then() if outcome else otherwise()
+    name = OWN_PREFIX
+    branch = Branch(outcome, (name,), {}, None)
+    branch.switch({name: then()})
+    return branch.merge({name: otherwise()})[0]
+
+
+def negate(test: Any) -> Any:
+    outcome = decide(test)
+    return not outcome if isinstance(outcome, bool) else Tracer(current().emit("logical_not", outcome))
