@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from adbench.rows import Row
 from adbench.tables import VERDICTS
+from adbench.words import counted, duration, listing, ratio
 
 Tied = Callable[[Row, Row], bool]
 
@@ -31,24 +32,17 @@ def answer(rows: Sequence[Row], tied: Tied | None, calls: int | None) -> str:
     return f"No backend {'could be verified as' if unverified else 'is'} correct: {_roll_call(rows)}"
 
 
-def duration(seconds: float) -> str:
-    for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= 0.9995 * size:
-            return f"{_three_digits(seconds / size)} {unit}"
-    return f"{_three_digits(seconds * 1e9)} ns"
-
-
 def _fastest(rows: Sequence[Row], title: str, tied: Tied, calls: int | None) -> str:
     best, *others = sorted(rows, key=lambda row: row.cost(calls))
-    equals = [row for row in others if row.rank == best.rank]
+    equals = [row for row in others if row.rank == best.rank or tied(row, best)]
     slower = [row for row in others if row not in equals]
     claim = f"{_listed([best, *equals])} {'tie as' if equals else 'is'} {title}"
     cost = f"{duration(best.cost(None))} per call"
     if calls:
-        claim += f" for {calls:,} call{'s' * (calls > 1)}"
+        claim += f" for {counted(calls, 'call')}"
         cost = f"{duration(best.cost(calls))} with its preparation, at {cost}"
     if slower:
-        cost += f", {_times(slower[0].cost(calls) / best.cost(calls))} faster than {slower[0].label}"
+        cost += f", {ratio(slower[0].cost(calls) / best.cost(calls))} faster than {slower[0].label}"
     return f"{claim}: {cost}.{_break_even(best, others, tied) if calls else _pay_off(best, slower)}"
 
 
@@ -94,20 +88,11 @@ def _roll_call(rows: Sequence[Row]) -> str:
 
 
 def _listed(rows: Sequence[Row]) -> str:
-    *most, last = (row.label for row in rows)
-    return f"{', '.join(most)} and {last}" if most else last
+    return listing(row.label for row in rows)
 
 
 def _is(rows: Sequence[Row]) -> str:
     return "is" if len(rows) == 1 else "are"
-
-
-def _times(ratio: float) -> str:
-    return f"{ratio:.2f}×" if ratio < 2 else f"{ratio:.1f}×" if ratio < 10 else f"{_about(ratio)}×"
-
-
-def _three_digits(number: float) -> str:
-    return f"{number:,.0f}" if number >= 99.95 else f"{number:.3g}"
 
 
 def _about(number: float) -> str:

@@ -176,7 +176,7 @@ class _Run:
         problem, settings = self.problem, self.settings
         terms = tuple(dict.fromkeys(map(takes_terms, self.operators)))
         self.progress(f"Reading {problem.name}")
-        self.programs = {each: capture(problem, terms=each) for each in terms} if problem.function else {}
+        self.programs = {each: capture(problem, terms=each) for each in terms if problem.function is not None}
         backends = registry.select(problem, settings)
         asked_for = registry.select(problem, dataclasses.replace(settings, tune=False))
         leases: dict[Any, Lease] = {}

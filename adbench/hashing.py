@@ -27,7 +27,7 @@ _DEEPEST = 40
 def identity(problem: Problem) -> list[Any]:
     """Plain data that is equal for two problems only if results for one hold for the other."""
     # The captured program is exactly what runs, whatever the function reaches it through.
-    program = fingerprint(capture(problem)) if problem.function else None
+    program = None if problem.function is None else fingerprint(capture(problem))
     return [*hashes(problem), program, problem.x0.tolist()]
 
 

@@ -37,18 +37,18 @@ def by_worker(rows: Sequence[Row]) -> list[list[Row]]:
 
 def prepare_lane(rows: Sequence[Row], timed: bool, progress: Progress) -> None:
     """Prepare the rows of one worker in turn. The plain function comes last, so that it helps none."""
-    earlier: list[Row] = []
+    done_in: dict[int, list[Row]] = {}
     for row in rows:
         if row.subject is None or row.call or row.judgement:
             continue
         with row.step("prepared"):
             row.subject.parcel(takes_terms(row.operator))
-            worker = row.lease.worker()
+            earlier = done_in.setdefault(row.lease.worker().pid, [])
             progress(f"Preparing {row.label} ({row.operator})")
             row.call = row.subject.prepare(row.operator)
             row.preparation = row.call.preparation
             row.notes += _preparation_notes(row, row.preparation, earlier)
-            earlier = [*earlier, row] if worker.alive else []
+            earlier.append(row)
     for row in rows:
         if timed and row.subject and row.call:
             with contextlib.suppress(BackendError):

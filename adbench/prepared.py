@@ -158,10 +158,10 @@ class Prepared:
         """Capture all that any method may need now, so that a later change to the data reaches none."""
         terms = (False, True) if problem.pointwise else (False,)
         programs, shapes = {}, {}
-        if problem.function and not registry.runs_own_code(self._lease.runtime, problem):
+        if problem.function is not None and not registry.runs_own_code(self._lease.runtime, problem):
             programs = {each: capture(problem, terms=each) for each in terms}
             shapes = {each: program.output_shape for each, program in programs.items()}
-        elif problem.function and (problem.pointwise or not isinstance(problem, LogDensity)):
+        elif problem.function is not None and (problem.pointwise or not isinstance(problem, LogDensity)):
             shapes = {terms[-1]: np.shape(problem.terms(problem.x0))}
         remote = RemoteBackend(problem, self.backend, programs, terms, self._lease, self._timeout)
         remote.parcel(False)

@@ -1,6 +1,5 @@
 """Timing the rows of one operator against each other, and ranking them."""
 
-import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -71,14 +70,4 @@ def _clock_in_runtime(call: RemoteCall, arguments: Sequence[np.ndarray]) -> timi
 
 def _clock_in_python(call: RemoteCall, arguments: Sequence[np.ndarray]) -> timing.Clock:
     payload = b"".join(np.asarray(argument, dtype=float).tobytes() for argument in arguments)
-
-    def clock(calls: int, lead_in: int) -> tuple[float, float]:
-        call.ready()
-        for _ in range(lead_in):
-            call.raw(payload)
-        start = time.perf_counter()
-        for _ in range(calls):
-            call.raw(payload)
-        return time.perf_counter() - start, 0.0
-
-    return clock
+    return timing.wall_clock(lambda: call.raw(payload))

@@ -8,6 +8,7 @@ import itertools
 import math
 import random
 import statistics
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -105,6 +106,20 @@ class Sampling:
         if not signs:
             return ""
         return f"The machine was too busy to tell close times apart: {' and '.join(signs)}."
+
+
+def wall_clock(step: Callable[[], object]) -> Clock:
+    """A clock in this process, around whole calls of `step`."""
+
+    def clock(calls: int, lead_in: int) -> tuple[float, float]:
+        for _ in range(lead_in):
+            step()
+        start = time.perf_counter()
+        for _ in range(calls):
+            step()
+        return time.perf_counter() - start, 0.0
+
+    return clock
 
 
 def sample(

@@ -154,10 +154,13 @@ def _describe(error: BaseException) -> tuple[str, str, str]:
 
 
 def _users_line(error: BaseException) -> str:
-    libraries = (*sysconfig.get_paths().values(), os.path.dirname(os.path.dirname(__file__)))
+    libraries = (*map(sysconfig.get_path, ("stdlib", "purelib")), os.path.dirname(os.path.dirname(__file__)))
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        # cloudpickle keeps a function's name and line numbers, but may put this in place of its file.
+        if frame.filename == "<dynamic-code>":
+            return f" (in {frame.name}, line {frame.lineno})"
         if not frame.filename.startswith(libraries) and os.path.isfile(frame.filename):
-            return f" (at {frame.filename}:{frame.lineno})"
+            return f" (in {frame.name}, line {frame.lineno} of {frame.filename})"
     return ""
 
 

@@ -1,0 +1,69 @@
+"""How good the generated code is."""
+
+import statistics
+from typing import Any
+
+import numpy as np
+
+import adbench
+from adbench import machine, timing
+from adbench.backends.pool import Lease
+from adbench.backends.process import Worker
+from adbench.backends.remote import RemoteBackend
+from adbench.capture import capture
+from adbench.words import duration
+from benchmarks import baselines
+from benchmarks.bench import Bench, builtin, hazard, shared_module
+
+_EFFORT = timing.Effort(batch_seconds=0.01, passes_per_round=4, least_rounds=10, share_seconds=3.0)
+
+
+def against_hand_written(bench: Bench) -> None:
+    """generated code's time over the hand-written port's, in interleaved rounds"""
+    cases = list(shared_module("baselines/models.py").cases().items())
+    ratios = []
+    for backends in baselines.by_runtime(bench.backends).values():
+        lease = Lease(bench.pool, backends[0], threads=1)
+        with baselines.worker_for(backends[0]) as ports:
+            for case, parts in cases[:1] if bench.quick else cases:
+                ratios += [_pair(bench, lease, ports, backend, case, *parts) for backend in backends]
+        lease.close()
+    bench.figure(f"geometric mean of {len(ratios)} pairs", statistics.geometric_mean(ratios), "×", most=1.0)
+
+
+def _pair(
+    bench: Bench, lease: Lease, ports: Worker, backend: str, case: str, model: Any, data: Any, x0: np.ndarray
+) -> float:
+    problem = adbench.LogDensity(model, data, x0)
+    call = RemoteBackend(problem, backend, {False: capture(problem)}, (False,), lease, 300).prepare(
+        "gradient"
+    )
+    # The ports take their identity matrix as data.
+    ported = {**data, "eye": np.eye(len(data["y"]))} if "D2" in data else data
+    gradient, by_hand = baselines.prepare(ports, backend, "gradient", model.__name__, ported, x0)
+    np.testing.assert_allclose(call(x0)[1], gradient, rtol=1e-7, atol=1e-9)
+    with machine.alone(print):
+        cores = machine.quietest_cores(1)
+        lease.pin(cores)
+        ports.pin(cores)
+        clocks = {"ours": lambda calls, lead_in: call.clock(calls, lead_in, x0), "theirs": by_hand}
+        sampling = timing.sample(clocks, effort=_EFFORT)
+    ratio, times = sampling.ratio("ours", "theirs"), sampling.times()
+    of = (
+        " / ".join(duration(times[name].middle) for name in clocks) + f", {ratio.low:.2f} to {ratio.high:.2f}"
+    )
+    bench.figure(f"{case} on {backend}", ratio.middle, "×", most=1.15, of=of)
+    return ratio.middle
+
+
+def long_loop(bench: Bench) -> None:
+    """preparing a loop of 5,000 steps, over preparing loglik, each in a fresh process"""
+    seconds = []
+    for problem in (hazard("long_loop")[0], builtin("loglik")):
+        summary = adbench.check(problem, bench.backends, points=[problem.x0], cold=True).summary
+        seconds.append(summary.set_index("backend")["prepare_seconds"])
+    for backend in bench.backends:
+        loop, plain = (each[backend] for each in seconds)
+        bench.figure(
+            f"long_loop on {backend}", loop / plain, "×", most=5, of=f"{duration(loop)} / {duration(plain)}"
+        )

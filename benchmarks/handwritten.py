@@ -1,0 +1,61 @@
+"""A worker's adapter for the hand-written ports in ../shared/baselines, run as their script runs them."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from adbench.backends.contract import Code
+
+
+class Port:
+    note = ""
+
+    def __init__(self, gradient: Any, per_call: Callable[[int], float]) -> None:
+        self._gradient, self._per_call = gradient, per_call
+
+    def evaluate(self, x: Any) -> tuple[float, Any]:
+        """The gradient at x0. The ports give no value."""
+        return float("nan"), self._gradient
+
+    def clock(self, calls: int, x: Any) -> float:
+        return self._per_call(calls) * calls
+
+
+class Ports:
+    def __init__(self, runtime: str, folder: str) -> None:
+        sys.path.append(folder)
+        import run
+
+        self._runtime, self._script = runtime, run
+        self._backends = getattr(run, f"{runtime}_backends")()
+
+    def versions(self) -> dict[str, str]:
+        return {}
+
+    def prepare(self, backend: str, code: Code, operator: str, x0: Any) -> Port:
+        if operator == "bare":
+            return Port(x0, self._script.python_clock(self._bare_call(x0)))
+        return Port(*self._backends[backend](code.entry, code.data, x0))
+
+    def _bare_call(self, x: Any) -> Callable[[], Any]:
+        """The least that passes a NumPy vector through the runtime and back."""
+        import numpy as np
+
+        if self._runtime == "julia":
+            from juliacall import Main
+
+            copy, out = Main.seval("(out, x) -> (copyto!(out, x); nothing)"), np.empty_like(x)
+            return lambda: copy(out, x)
+        if self._runtime == "torch":
+            import torch
+
+            return lambda: torch.from_numpy(x).clone().numpy()
+        import jax
+
+        negate = jax.jit(lambda x: -x)
+        return lambda: np.asarray(negate(x))
+
+
+def start(threads: int) -> Ports:
+    return Ports(os.environ["BASELINE_RUNTIME"], os.environ["BASELINE_FOLDER"])
