@@ -1,0 +1,1 @@
+"""ForwardDiff and ReverseDiff, in a Julia that runs inside the worker."""

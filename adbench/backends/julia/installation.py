@@ -1,0 +1,163 @@
+"""Which Julia and which project a worker uses. They are set up once, and a stamp remembers the outcome."""
+
+import hashlib
+import importlib.metadata
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import filelock
+import platformdirs
+
+from adbench.errors import UnavailableError
+
+_HERE = Path(__file__).resolve().parent
+# Inside the package in a wheel, and beside it in a checkout.
+PACKAGE = next(
+    folder for folder in (_HERE.parents[1] / "_julia", _HERE.parents[2] / "julia") if folder.is_dir()
+)
+OWN_JULIA = ("PYTHON_JULIACALL_EXE", "PYTHON_JULIACALL_PROJECT")
+INSTALL_JULIA = (
+    "Install Julia 1.10 to 1.12 (https://julialang.org/install) and put it on PATH, or connect to the network "
+    f"so that adbench can fetch it, or set {' and '.join(OWN_JULIA)} to your own Julia and project."
+)
+_SETTINGS = (*OWN_JULIA, "JULIA_DEPOT_PATH", "JULIA_LOAD_PATH", "JULIA_CPU_TARGET", "HOME")
+
+
+def home() -> Path:
+    """adbench's folder for Julia: in a virtual environment if it can be, and never in site-packages."""
+    if sys.prefix != sys.base_prefix and os.access(sys.prefix, os.W_OK):
+        return Path(sys.prefix) / "adbench-julia"
+    return Path(platformdirs.user_cache_dir("adbench")) / f"julia-{_digest(sys.prefix)}"
+
+
+def juliacall_version() -> str:
+    try:
+        return importlib.metadata.version("juliacall")
+    except importlib.metadata.PackageNotFoundError:
+        raise UnavailableError(
+            "juliacall is not installed. Install it with `pip install juliacall`."
+        ) from None
+
+
+def own_julia() -> tuple[str, str] | None:
+    """The executable and project that the user has chosen, if any."""
+    executable, project = (os.environ.get(name) for name in OWN_JULIA)
+    if not executable and not project:
+        return None
+    if not executable or not project:
+        raise UnavailableError(f"Only one of {' and '.join(OWN_JULIA)} is set. Set both, or neither.")
+    if (found := shutil.which(executable)) is None:
+        raise UnavailableError(
+            f"{OWN_JULIA[0]}={executable} is not a program. Point it at Julia, or unset it."
+        )
+    if not os.path.exists(project):
+        raise UnavailableError(
+            f"{OWN_JULIA[1]}={project} does not exist. Point it at a Julia project, or unset it."
+        )
+    return os.path.abspath(found), os.path.abspath(project)
+
+
+def recorded(nan_safe: bool = False) -> dict[str, Any] | None:
+    """The outcome of the last set-up under today's settings, if nothing that it rests on has changed."""
+    try:
+        stamp = json.loads(_stamp_file(nan_safe).read_text())
+        same = all(_changed_at(path) == then for path, then in stamp["watched"].items())
+        # Julia touches a cache file whenever it loads it.
+        return stamp if same and all(map(os.path.exists, stamp["caches"])) else None
+    except (OSError, ValueError, KeyError):
+        return None
+
+
+def worker_variables(nan_safe: bool, progress: Callable[[str], None]) -> dict[str, str]:
+    stamp = recorded(nan_safe) or _set_up(nan_safe, progress)
+    # Only BLAS uses further threads. Julia's own would need signal handlers that clash with Python's.
+    return {**stamp["variables"], "PYTHON_JULIACALL_THREADS": "1", "PYTHON_JULIACALL_STARTUP_FILE": "no"}
+
+
+def _set_up(nan_safe: bool, progress: Callable[[str], None]) -> dict[str, Any]:
+    request = {"own": own_julia(), "home": str(home()), "package": str(PACKAGE), "nan_safe": nan_safe}
+    request["juliacall"] = juliacall_version()
+    try:
+        home().mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(home() / "setup.lock")
+        while not _acquired(lock):
+            progress("Waiting for another process, which is setting up Julia")
+        try:
+            if (stamp := recorded(nan_safe)) is None:
+                stamp = _run_installer(request, progress)
+                stamp["watched"] = {path: _changed_at(path) for path in stamp["watched"]}
+                _stamp_file(nan_safe).write_text(json.dumps(stamp))
+            return stamp
+        finally:
+            lock.release()
+    except OSError as error:
+        raise UnavailableError(f"Julia cannot be set up in {home()}: {error}.") from None
+
+
+def _acquired(lock: filelock.BaseFileLock) -> bool:
+    try:
+        lock.acquire(timeout=2)
+    except filelock.Timeout:
+        return False
+    return True
+
+
+def _run_installer(request: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:
+    """A process of its own, since juliapkg loads an OpenSSL that Julia's may clash with."""
+    command = [sys.executable, "-P", "-u", str(_HERE / "installer.py"), json.dumps(request)]
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    said: deque[str] = deque(maxlen=40)
+    # Leaving this block closes the installer's input, on which it ends with all that it started.
+    with subprocess.Popen(command, **pipes, text=True, errors="replace", start_new_session=True) as installer:
+        assert installer.stdout is not None
+        for line in map(str.strip, installer.stdout):
+            kind, _, text = line.partition(" ")
+            if kind == "@ready":
+                return json.loads(text)
+            if kind == "@unavailable":
+                raise UnavailableError(
+                    text.replace("{install}", INSTALL_JULIA).replace("{error}", _error_in(said))
+                )
+            if kind == "@progress" or "downloaded" in line:
+                progress(text if kind == "@progress" else f"Julia: {line}")
+            elif line:
+                said.append(line)
+    raise UnavailableError(f"Setting up Julia failed: {_error_in(said)} {INSTALL_JULIA}")
+
+
+def _error_in(lines: deque[str]) -> str:
+    errors = [line for line in lines if line.startswith("ERROR")] or list(lines)[-1:]
+    return " ".join(errors)[:500].rstrip(".") + "."
+
+
+def _stamp_file(nan_safe: bool) -> Path:
+    chosen = {
+        name: text
+        for name, text in os.environ.items()
+        if name in _SETTINGS or name.startswith("PYTHON_JULIAPKG_")
+    }
+    sources = [path.read_bytes() for path in (PACKAGE / "Project.toml", *sorted(PACKAGE.glob("src/*.jl")))]
+    facts = (
+        sorted(chosen.items()),
+        own_julia(),
+        shutil.which("julia"),
+        juliacall_version(),
+        str(PACKAGE),
+        nan_safe,
+    )
+    return home() / f"ready-{_digest((facts, sources))}.json"
+
+
+def _changed_at(path: str) -> int | None:
+    return os.stat(path).st_mtime_ns if os.path.exists(path) else None
+
+
+def _digest(facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]

@@ -1,0 +1,58 @@
+"""The Julia backends and their variants, and the records that travel to their worker."""
+
+import re
+from dataclasses import dataclass
+
+from adbench.backends.contract import Code
+
+BACKENDS = ("forwarddiff", "reversediff", "reversediff-compiled")
+NAN_SAFE = "forwarddiff:nansafe"
+# Beyond this a dual number is a tuple that takes Julia minutes to compile.
+LARGEST_CHUNK = 128
+
+
+@dataclass(frozen=True)
+class Options:
+    backend: str  # one of BACKENDS
+    chunk: int = 0  # zero is ForwardDiff's own choice
+    nan_safe: bool = False
+
+    @property
+    def records(self) -> bool:
+        return self.backend != "forwarddiff"
+
+    @property
+    def replays(self) -> bool:
+        return self.backend == "reversediff-compiled"
+
+
+@dataclass(frozen=True)
+class JuliaCode(Code):
+    """Generated code, which suits the backend that it was written for."""
+
+    backend: str = BACKENDS[0]
+    scalar: bool = True
+
+
+@dataclass(frozen=True)
+class NativeEntry:
+    """The user's file, and the Julia expression that makes a flat function of what it defines."""
+
+    path: str
+    expression: str
+
+
+def parse(name: str) -> Options | None:
+    """What `name` asks for, or None if it is no Julia backend."""
+    if name in BACKENDS:
+        return Options(name)
+    if name == NAN_SAFE:
+        return Options("forwarddiff", nan_safe=True)
+    found = re.fullmatch(r"forwarddiff:chunk=([1-9][0-9]{0,2})", name)
+    return Options("forwarddiff", int(found[1])) if found and int(found[1]) <= LARGEST_CHUNK else None
+
+
+def options_of(name: str) -> Options:
+    options = parse(name)
+    assert options is not None, f"{name} is not a Julia backend"
+    return options

@@ -1,0 +1,29 @@
+"""
+Prepare, evaluate and time derivatives of `f(x, data)` with ForwardDiff and ReverseDiff.
+
+    model = Model((x, data) -> -sum(abs2, x .- data.y), (; y = [1.0, 2.0]), 2)
+    prepared = prepare(Reverse(compiled = true), "gradient", model, zeros(2))
+    value, gradient = evaluate!(prepared, [0.5, 0.5])
+    seconds = clock(prepared, 1000)
+"""
+module ADBench
+
+using LinearAlgebra: BLAS, LAPACKException, PosDefException, SingularException, ZeroPivotException, dot, mul!
+using PrecompileTools: @compile_workload
+import DiffResults, ForwardDiff, LogDensityProblems, ReverseDiff
+using DiffResults: MutableDiffResult
+using ForwardDiff: Dual, Partials
+
+export Forward, Model, Reverse, clock, evaluate!, prepare
+
+include("prelude.jl")
+include("model.jl")
+include("prepared.jl")
+include("forward.jl")
+include("reverse.jl")
+include("operators.jl")
+include("loading.jl")
+include("bridge.jl")
+include("workload.jl")
+
+end

@@ -1,0 +1,109 @@
+"""
+    prepare(backend, operator, model, x0) -> Prepared
+
+Do the one-off work for an operator at `x0`: "value", "gradient", "jacobian", "per-sample", "vjp", "jvp",
+"hessian", "hvp", "vjp-input" or "vjp-cotangent". The model returns a number or a vector.
+"""
+function prepare(backend::Union{Forward,Reverse}, operator::AbstractString, model, x0::AbstractVector)
+    @nospecialize
+    x = Vector{Float64}(x0)
+    operator == "gradient" && return dispatched(prepare_gradient, backend, model, x)
+    output = dispatched(model, copy(x))
+    outputs = length(output)::Int
+    operator == "value" && return dispatched(prepare_value, model, x, outputs)
+    operator == "vjp" && return dispatched(prepare_vjp, backend, model, x, zeros(outputs))
+    operator == "vjp-input" && return dispatched(prepare_vjp_derivative, backend, model, x, outputs, :result)
+    if backend isa Forward && operator in ("jvp", "vjp-cotangent")
+        return dispatched(prepare_jvp, backend, model, x, outputs)
+    end
+    operator == "vjp-cotangent" && return dispatched(prepare_vjp_derivative, backend, model, x, outputs, :value)
+
+    first_order(at) = output isa Real ? dispatched(prepare_gradient, backend, model, at) :
+                      dispatched(prepare_jacobian, backend, model, at, outputs)
+    operator in ("jacobian", "per-sample") && return first_order(x)
+    operator == "jvp" && return dispatched(jacobian_times_tangent, first_order(x))
+    route = "forward over $(mode(backend))"
+    operator == "hvp" && return dispatched(directional, first_order(seeded(x, 1)), x, Val(:result), route)
+    operator == "hessian" && return dispatched(hessian, first_order(seeded(x, chunk_size(backend, length(x)))), x, route)
+    throw(ArgumentError("unknown operator $(repr(operator))"))
+end
+
+# Hides a call from inference, which would otherwise compile every operator for each new model.
+const dispatched = Base.invokelatest
+
+weigh(weights, output::Real) = weights[1] * output
+weigh(weights, output::AbstractVector) = dot(weights, output)
+
+function prepare_value(f, x, outputs)
+    value = zeros(outputs)
+    return Prepared(() -> store!(value, f(x)), x, value, value)
+end
+
+store!(value, output::Real) = value[1] = output
+store!(value, output::AbstractVector) = copyto!(value, output)
+
+"Prepare `differentiate!(result)`, which fills a `DiffResult` with a value and a gradient."
+function gradient_into(differentiate!::D, x::Vector{T}; options...) where {D,T}
+    value, gradient = zeros(T, 1), zero(x)
+    result = MutableDiffResult(zero(T), (gradient,))
+    return Prepared(x, value, gradient; options...) do
+        differentiate!(result)
+        value[1] = DiffResults.value(result)
+    end
+end
+
+"Prepare `differentiate!(result)`, which fills a `DiffResult` with values and a Jacobian."
+function jacobian_into(differentiate!::D, x::Vector{T}, outputs; options...) where {D,T}
+    value, jacobian = zeros(T, outputs), zeros(T, outputs, length(x))
+    result = MutableDiffResult(value, (jacobian,))
+    return Prepared(() -> differentiate!(result), x, value, jacobian; options...)
+end
+
+function jacobian_times_tangent(inner::Prepared)
+    tangent, result = zero(inner.x), zero(inner.value)
+    jacobian = reshape(inner.result, length(result), :)
+    route = "the Jacobian times the tangent, since ReverseDiff has no forward mode"
+    return Prepared(inner.x, inner.value, result; tangent, route, inner.recover) do
+        inner.run()
+        mul!(result, jacobian, tangent)
+    end
+end
+
+# Second derivatives are dual numbers carried through a first-order operator.
+
+seeded(x, width) = convert(Vector{Dual{Seed{1},Float64,width}}, x)
+
+"The derivative along the tangent of `inner`'s field `part`."
+function directional(inner::Prepared, x, ::Val{part}, route) where {part}
+    differentiated = getfield(inner, part)
+    tangent, cotangent = zero(x), zeros(length(inner.cotangent))
+    value, result = zeros(length(inner.value)), zeros(length(differentiated))
+    return Prepared(x, value, result; cotangent, tangent, route, inner.recover) do
+        inner.x .= Dual{Seed{1}}.(x, tangent)
+        inner.cotangent .= cotangent
+        inner.run()
+        value .= ForwardDiff.value.(inner.value)
+        result .= ForwardDiff.partials.(differentiated, 1)
+    end
+end
+
+function prepare_vjp_derivative(backend, f, x, outputs, part)
+    inner = dispatched(prepare_vjp, backend, f, seeded(x, 1), seeded(zeros(outputs), 1))
+    return dispatched(directional, inner, x, Val(part), "forward over $(mode(backend))")
+end
+
+function hessian(inner::Prepared{<:Dual{Tag,Float64,Width}}, x, route) where {Tag,Width}
+    value, result = zeros(length(inner.value)), zeros(length(inner.result), length(x))
+    return Prepared(x, value, result; route, inner.recover) do
+        for done in 0:Width:length(x)-1
+            for i in eachindex(x)
+                inner.x[i] = Dual{Tag}(x[i], Partials(ntuple(k -> Float64(i == done + k), Val(Width))))
+            end
+            inner.run()
+            for k in 1:min(Width, length(x) - done)
+                result[:, done+k] .= ForwardDiff.partials.(inner.result, k)
+            end
+        end
+        value .= ForwardDiff.value.(inner.value)
+    end
+end

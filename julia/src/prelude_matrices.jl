@@ -1,0 +1,45 @@
+nans(dims, arrays...) = fill(convert(promote_type(map(number_type, arrays)...), NaN), dims)
+
+"The result of `solver()`, or NaN in the shape of the last array if the matrix is singular or not finite."
+function or_nan(solver, arrays...)
+    all(isfinite, primal(first(arrays))) || return pack(nans(size(last(arrays)), arrays...))
+    try
+        return pack(solver())
+    catch error
+        error isa Union{SingularException,ZeroPivotException,LAPACKException} || rethrow()
+        return pack(nans(size(last(arrays)), arrays...))
+    end
+end
+
+inverse(a) = or_nan(() -> inv(a), a)
+solve(a, b) = or_nan(() -> unpack(a) \ unpack(b), a, b)
+solve_lower(a, b) = solve_triangle(LowerTriangular(unpack(a)), b)
+solve_upper(a, b) = solve_triangle(UpperTriangular(unpack(a)), b)
+
+function solve_triangle(a, b)
+    singular = any(i -> iszero(primal(a[i, i])), axes(a, 1))
+    return pack(singular ? nans(size(b), a, b) : a \ unpack(b))
+end
+
+function lower_cholesky(a)
+    factors = cholesky!(Symmetric(buffer(number_type(a), a), :L); check = false)
+    return pack(issuccess(factors) ? tril!(factors.factors) : nans(size(a), a))
+end
+
+function slogdet(a)
+    all(isfinite, primal(a)) || return NaN, convert(number_type(a), NaN)
+    magnitude, sign = logabsdet(unpack(a))
+    return primal(sign), magnitude
+end
+
+# ForwardDiff reads the upper triangle whatever `Symmetric` is told, and NumPy the lower one.
+from_lower(a) = Symmetric(permutedims(a))
+eigvalsh(a) = all(isfinite, a) ? eigvals(from_lower(a)) : nans(size(a, 1), a)
+eigh(a) = all(isfinite, a) ? Tuple(eigen(from_lower(a))) : (nans(size(a, 1), a), nans(size(a), a))
+
+"Apply `f` to the matrices `stack[b, :, :]`, and stack the results along a new first axis."
+batched(f::F, stacks...) where {F} = stacked([f(map(a -> a[b, :, :], stacks)...) for b in axes(first(stacks), 1)])
+
+stacked(numbers::Vector{<:Real}) = pack(numbers)
+stacked(pairs::Vector{<:Tuple}) = stacked(map(first, pairs)), stacked(map(last, pairs))
+stacked(matrices::Vector) = pack(stack(map(unpack, matrices); dims = 1))
