@@ -167,7 +167,7 @@ class _Run:
                 "threads": int(settings.threads),
                 **identity,
             },
-            code=self._code(),
+            code=tabulation.code(rows),
             excerpts={str(source): source.text for source in sources},
         )
 
@@ -239,13 +239,6 @@ class _Run:
         race = self.races.get(operator)
         line = answer(self._rows_of(operator), race.tied if race else None, self.settings.calls)
         return f"{operator}: {line}" if len(self.operators) > 1 else line
-
-    def _code(self) -> dict[str, str]:
-        code: dict[str, str] = {}
-        for row in self.rows:
-            if row.subject and (parcel := row.subject.parcels.get(takes_terms(row.operator))):
-                code.setdefault(row.subject.runtime.name, parcel.source)
-        return code
 
 
 def _one_at_a_time(progress: Progress) -> Progress:

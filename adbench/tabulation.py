@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from adbench.backends.remote import takes_terms
 from adbench.rows import Row
 from adbench.tables import COLUMNS
+from adbench.words import listing
 
 
 def frame(name: str, records: Iterable[dict[str, Any]]) -> pd.DataFrame:
@@ -59,6 +61,23 @@ def differences(rows: Sequence[Row]) -> pd.DataFrame:
             if point in other.outcome.results
         ),
     )
+
+
+def code(rows: Sequence[Row]) -> dict[str, str]:
+    """Each runtime's source. Where its rows ran different ones, a comment above each names them."""
+    users: dict[str, dict[str, list[str]]] = {}
+    for row in rows:
+        terms = takes_terms(row.operator)
+        if row.subject and (parcel := row.subject.parcels.get(terms)):
+            sources = users.setdefault(row.subject.runtime.name, {})
+            sources.setdefault(parcel.source, []).append(row.backend + f" ({row.operator})" * terms)
+    return {
+        runtime: "\n\n".join(
+            f"# For {listing(dict.fromkeys(names))}\n" * (len(sources) > 1) + source
+            for source, names in sources.items()
+        )
+        for runtime, sources in users.items()
+    }
 
 
 def _key(row: Row) -> dict[str, str]:
