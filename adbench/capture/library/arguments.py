@@ -138,10 +138,3 @@ def known(item: Any, what: str) -> Any:
     if content is None:
         refuse(f"{what} that depends on the parameters", "Compute it from the data alone.")
     return content[()]
-
-
-def fails_if(predicate: Callable[[], Any], error: type[Exception]) -> None:
-    if current().attempts:
-        from adbench.capture import failures
-
-        failures.fails_if(predicate, error)

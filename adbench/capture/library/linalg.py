@@ -8,7 +8,9 @@ import numpy as np
 import scipy.linalg
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from adbench.capture.library.arguments import converted, copied, fails_if, known, refuse_argument, translation
+from adbench.capture.calls import steps
+from adbench.capture.failures import fails_if
+from adbench.capture.library.arguments import converted, copied, known, refuse_argument, translation
 from adbench.capture.library.products import matmul, shaped
 from adbench.capture.library.reductions import axes_of, reduced, with_axes
 from adbench.capture.library.shapes import broadcast_to
@@ -57,7 +59,7 @@ def _one_by_one(single: Callable[..., Any], *arrays: Any) -> Any:
         shaped(broadcast_to(each, batch + each.shape[-2:]), (math.prod(batch), *each.shape[-2:]))
         for each in arrays
     ]
-    results = [single(*matrices) for matrices in zip(*stacks)]
+    results = [single(*[each[at] for each in stacks]) for at in steps(range(len(stacks[0])))]
 
     def joined(parts: Any) -> Any:
         return shaped(asarray(list(parts)), batch + parts[0].shape)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from adbench.capture.library.arguments import converted, copied, translation
-from adbench.capture.library.reductions import total
+from adbench.capture.library.reductions import group_sums, total
 from adbench.capture.library.shapes import broadcast_arrays, broadcast_to, diagonal
 from adbench.capture.tracer import apply, asarray
 from adbench.capture.views import reshape, transpose
@@ -19,8 +19,20 @@ def shaped(array: Any, shape: Any) -> Any:
     return array if array.shape == tuple(shape) else reshape(array, tuple(shape))
 
 
+def _sparse_product(matrix: Any, dense: Any) -> Any:
+    entries = matrix.tocoo()
+    if entries.shape[1] != len(dense):
+        raise ValueError(f"matmul: shapes {entries.shape} and {dense.shape} are not aligned")
+    weights = entries.data.reshape(-1, *[1] * (dense.ndim - 1))
+    return group_sums(weights * dense[entries.col], entries.row, entries.shape[0])
+
+
 @translation(np.matmul, np.linalg.matmul)
 def matmul(a: Any, b: Any) -> Any:
+    if hasattr(a, "tocoo"):
+        return _sparse_product(a, asarray(b))
+    if hasattr(b, "tocoo"):
+        return _sparse_product(b.T, asarray(a).T).T
     a, b = asarray(a), asarray(b)
     if not (a.ndim and b.ndim) or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
         raise ValueError(f"matmul: shapes {a.shape} and {b.shape} are not aligned")

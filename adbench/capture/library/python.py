@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import scipy.special as sp
 
+from adbench.capture.failures import fails_if
 from adbench.capture.indexing import getitem
-from adbench.capture.library.arguments import converted, fails_if, translation
+from adbench.capture.library.arguments import converted, translation
 from adbench.capture.registry import dispatch, translates
 from adbench.capture.trace import refuse
 from adbench.capture.tracer import Tracer, apply, asarray, is_traced

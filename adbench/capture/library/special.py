@@ -1,6 +1,8 @@
 """`scipy.special`. Its ufuncs that are primitives are registered in `elementwise`."""
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from adbench.capture.library.arguments import converted, known, refuse_argument,
 from adbench.capture.library.elementwise import formulas, where
 from adbench.capture.library.reductions import along, axes_of, reduced, with_axes
 from adbench.capture.library.shapes import broadcast_arrays
-from adbench.capture.trace import refuse
+from adbench.capture.trace import current, refuse
 from adbench.capture.tracer import Tracer, apply, asarray
 
 
@@ -19,6 +21,29 @@ def guarded(keep: Any, value: Any, otherwise: Any) -> Any:
     if isinstance(keep, Tracer) or not np.all(keep):
         return where(keep, value, otherwise)
     return value
+
+
+def both(*conditions: Any) -> Any:
+    """Logical and, without the conditions that the data alone show to hold everywhere."""
+    open_ones = [each for each in conditions if isinstance(each, Tracer) or not np.all(each)]
+    return functools.reduce(np.logical_and, open_ones) if open_ones else np.True_
+
+
+def _weighted(logarithm: np.ufunc, product: np.ufunc, harmless: float) -> Callable[[Any, Any], Any]:
+    """`xlogy`, for our own formulas: a weight of zero in the data cuts its term out of derivatives too."""
+
+    def weighted(weight: Any, x: Any) -> Any:
+        if isinstance(weight, Tracer):
+            return product(weight, x)
+        # In a loop the mask stays, so that a step with a zero is like the others.
+        keep = where if current().running else guarded
+        return weight * logarithm(keep(weight != 0, x, harmless))
+
+    return weighted
+
+
+weighted_log = _weighted(np.log, sp.xlogy, 1.0)
+weighted_log1p = _weighted(np.log1p, sp.xlog1py, 0.0)
 
 
 @translation(sp.logsumexp)
@@ -111,7 +136,7 @@ def _rel_entr(x: Any, y: Any) -> Any:
     return guarded(inside | ((x == 0) & (y >= 0)), terms, np.inf)
 
 
-def _over(function: Any, scale: Any, logarithm: Any) -> Any:
+def divided_limit(function: Any, scale: Any, logarithm: Any) -> Any:
     """`function(scale * logarithm) / scale`, with its limit at a scale of zero to second order."""
     safe = guarded(scale != 0, scale, 1.0)
     curvature = 0.5 if function is np.expm1 else -0.5
@@ -157,14 +182,14 @@ formulas(
         sp.cbrt: lambda x: np.cbrt(x),
         sp.exp2: lambda x: np.exp2(x),
         sp.exp10: lambda x: 10.0**x,
-        sp.exprel: lambda x: _over(np.expm1, x, 1.0),
+        sp.exprel: lambda x: divided_limit(np.expm1, x, 1.0),
         sp.entr: lambda x: guarded(x >= 0, -sp.xlogy(x, x), -np.inf),
         sp.rel_entr: _rel_entr,
         sp.kl_div: lambda x, y: _rel_entr(x, y) - x + y,
-        sp.boxcox: lambda x, power: _over(np.expm1, power, np.log(x)),
-        sp.boxcox1p: lambda x, power: _over(np.expm1, power, np.log1p(x)),
-        sp.inv_boxcox: lambda y, power: np.exp(_over(np.log1p, power, converted(y, float))),
-        sp.inv_boxcox1p: lambda y, power: np.expm1(_over(np.log1p, power, converted(y, float))),
+        sp.boxcox: lambda x, power: divided_limit(np.expm1, power, np.log(x)),
+        sp.boxcox1p: lambda x, power: divided_limit(np.expm1, power, np.log1p(x)),
+        sp.inv_boxcox: lambda y, power: np.exp(divided_limit(np.log1p, power, converted(y, float))),
+        sp.inv_boxcox1p: lambda y, power: np.expm1(divided_limit(np.log1p, power, converted(y, float))),
         sp.huber: lambda delta, r: guarded(
             delta >= 0, where(abs(r) <= delta, 0.5 * r**2, delta * (abs(r) - 0.5 * delta)), np.inf
         ),
