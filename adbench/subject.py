@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from adbench.backends.contract import Runtime
 from adbench.program.graph import Node, Program, Source
 
 # (x, *vectors) -> (value, result), in the shapes of `operators`. Raises `BackendError`.
@@ -16,6 +17,7 @@ class Subject(Protocol):
     """One backend with one problem."""
 
     backend: str
+    runtime: Runtime
     # Whether it runs the user's own code (`native=` or `gradient=`) and not the captured program.
     native: bool
     # Whether it replays a tape that was recorded at x0.

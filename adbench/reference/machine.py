@@ -1,0 +1,172 @@
+"""Run a program in high precision: once at a point, and then at points a tiny step from it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gmpy2
+import numpy as np
+
+from adbench.program.graph import Block, Node, Program, Value
+from adbench.program.interpreter import EndlessLoopError, Interpreter
+from adbench.reference.arithmetic import PRECISE, Arithmetic, is_precise, rough
+from adbench.reference.kernels import REARRANGING, kernel
+from adbench.reference.pairs import PAIRS
+from adbench.reference.scalars import FUNCTIONS
+from adbench.reference.work import is_large
+
+# Operations that need to know what they gave at the point itself.
+_HOLDING = frozenset({"scale_gradient", "eigh"})
+
+
+class Machine(Interpreter):
+    """`start` runs at the point, and `moved` beside it.
+
+    With `paired`, large nodes run in double-double. `constants` may be shared by machines of one program.
+    """
+
+    def __init__(
+        self, program: Program, bits: int, paired: bool = False, constants: dict[Value, Any] | None = None
+    ) -> None:
+        super().__init__()
+        self.program, self.bits, self.paired = program, bits, paired
+        self.starting = True
+        self.held: dict[Any, Any] = {}
+        self._constants = {} if constants is None else constants
+        self._kernels: dict[Node, Callable[..., Any]] = {}
+        self._trips: list[int] = []
+        self._at_start: dict[Value, Any] = {}
+        self._x: Any = None
+
+    def start(self, x: np.ndarray) -> np.ndarray:
+        """The flat result at `x`, as MPFR numbers."""
+        with gmpy2.context(precision=self.bits):
+            self._x = PRECISE.lift(x)
+            result = self._result(self._x)
+        # Pairs keep nothing, since their arrays are the ones that fill memory.
+        self.starting, self._at_start, self.values = False, {} if self.paired else self.values, {}
+        return result
+
+    def moved(self, direction: np.ndarray, exponent: int) -> np.ndarray:
+        """The flat result at `x + direction * 2**exponent`."""
+        with gmpy2.context(precision=self.bits):
+            x, moving = self._x.copy(), np.flatnonzero(direction)
+            x[moving] += PRECISE.lift(direction[moving]) * gmpy2.exp2(exponent)
+            result = self._result(x)
+        self.values = {}
+        return result
+
+    def _result(self, x: np.ndarray) -> np.ndarray:
+        self._trips = []
+        try:
+            with np.errstate(all="ignore"):
+                self.values[self.program.x] = x
+                for node in self.program.body.nodes:
+                    self._run_changed(node)
+                return np.ravel(PRECISE.lift(self.read(self.program.output)))
+        except (EndlessLoopError, IndexError):
+            return PRECISE.lift(np.full(self.program.output.size, np.nan))
+
+    def _run_changed(self, node: Node) -> None:
+        """Run an outermost node, unless its inputs are what they were at the start."""
+        before, output = self._at_start, node.outputs[0]
+        if output in before and not node.blocks:
+            inputs = [self.read(value) for value in node.inputs]
+            changed = [now is not before[value] for value, now in zip(node.inputs, inputs)]
+            if not any(changed):
+                self.values.update((value, before[value]) for value in node.outputs)
+                return
+            if (result := self.update(node, inputs, changed)) is not None:
+                self.values[output] = result
+                return
+        self.run_block(Block((), [node], ()), ())
+        if node.op == "index" and output in before and np.all(self.values[output] == before[output]):
+            self.values[output] = before[output]
+
+    def update(self, node: Node, inputs: list[Any], changed: list[bool]) -> Any:
+        """A costly node's result from its result at the start, if few of its inputs' entries have moved."""
+        before, result = self._at_start[node.inputs[-1]], self._at_start[node.outputs[0]]
+        if node.op == "matmul" and changed == [False, True] and before.ndim == 1:
+            moving = np.flatnonzero(inputs[1] != before)
+            if 0 < 2 * len(moving) < len(before) and np.isfinite(rough(result)).all():
+                return result + inputs[0][..., moving] @ (inputs[1][moving] - before[moving])
+        elif node.op in FUNCTIONS and len(inputs) == 1 and node.outputs[0].shape:
+            moving, result = inputs[0] != before, result.copy()
+            result[moving] = PRECISE.map(node.op, inputs[0][moving], **node.params)
+            return result
+        return None
+
+    def constant(self, value: Value) -> Any:
+        plain = super().constant(value)
+        if value.dtype != "float" or (self.paired and value.shape):
+            return plain
+        if value not in self._constants:
+            self._constants[value] = PRECISE.lift(plain)
+        return self._constants[value]
+
+    def arithmetic(self, node: Node) -> Arithmetic:
+        return PAIRS if self.paired and is_large(node) else PRECISE
+
+    def apply(self, node: Node, inputs: list[Any]) -> Any:
+        try:
+            function = self._kernels[node]
+        except KeyError:
+            function = self._kernels[node] = self.compile(node)
+        return function(*inputs)
+
+    def compile(self, node: Node) -> Callable[..., Any]:
+        numbers = self.arithmetic(node)
+        function = self.adapt(node, numbers, kernel(node, numbers))
+        if not self.paired or (node.op in REARRANGING and node.op not in ("concatenate", "stack")):
+            return function
+        floats = [value.dtype == "float" for value in node.inputs]
+        return lambda *inputs: function(*(numbers.lift(a) if lift else a for a, lift in zip(inputs, floats)))
+
+    def adapt(self, node: Node, numbers: Arithmetic, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The kernel as this machine runs it."""
+        if node.op not in _HOLDING:
+            return function
+
+        def scale_gradient(value: Any, factor: Any) -> Any:
+            # Nothing is held in an arm that the point itself does not take: it lies on that branch's edge.
+            held = self.hold((node, "value"), lambda: value)
+            if held is None:
+                return numbers.multiply(value, numbers.lift(np.nan))
+            scaled = numbers.add(held, numbers.multiply(factor, numbers.subtract(value, held)))
+            return np.where(value == held, value, scaled)[()]
+
+        def eigh(matrix: Any) -> Any:
+            values, vectors = function(matrix)
+            held = self.hold((node, "signs"), lambda: rough(vectors))
+            flipped = False if held is None else (held * rough(vectors)).sum(axis=0) < 0
+            return values, np.where(flipped, -vectors, vectors)
+
+        return eigh if node.op == "eigh" else scale_gradient
+
+    def hold(self, key: Any, make: Callable[[], Any]) -> Any:
+        """What `make` gave in this same trip of every loop at the start. None if the start never came here."""
+        key = (key, *self._trips)
+        if self.starting:
+            self.held[key] = make()
+        return self.held.get(key)
+
+    def run_block(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
+        if block.parameters:
+            self._trips[-1] += 1
+        return super().run_block(block, arguments)
+
+    def run_scan(self, node: Node, inputs: list[Any]) -> list[Any]:
+        self._trips.append(0)
+        results = super().run_scan(node, inputs)
+        self._trips.pop()
+        return results
+
+    def run_while(self, node: Node, carry: list[Any]) -> list[Any]:
+        self._trips.append(0)
+        results = super().run_while(node, carry)
+        self._trips.pop()
+        return results
+
+    def stack(self, rows: Sequence[Any]) -> Any:
+        if self.paired and any(type(row) is not bool and is_precise(row) for row in rows):
+            rows = [PRECISE.lift(row) for row in rows]
+        return np.array(rows)

@@ -1,0 +1,147 @@
+"""How far float64 rounding can move a result, found by rounding the high-precision run at random.
+
+Each float gets one relative error in its value and another in its change from the point, since a library
+rounds a number and its derivative apart. The errors are drawn once, at the point, so the disturbed program
+is as smooth as the true one and can be differenced in the same way.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import gmpy2
+import numpy as np
+
+from adbench.program.analysis import active
+from adbench.program.graph import Node, Program, Value
+from adbench.reference.arithmetic import PRECISE, Arithmetic, rough
+from adbench.reference.kernels import FACTORISING
+from adbench.reference.machine import Machine
+from adbench.reference.scalars import FUNCTIONS
+
+EPSILON = 2.0**-52
+
+_ROUNDING = frozenset({"add", "subtract", "multiply", "divide", "prod", "cumprod", "norm"})
+_SUMMING = frozenset({"sum", "cumsum", "matmul", "scatter_add"})
+_NORMALISING = frozenset({"logsumexp", "softmax", "log_softmax"})
+_EXACT = frozenset({"floor", "ceil", "rint", "floor_divide"})
+# Libraries take these slopes from the result, as in 1 - tanh**2, which leaves an error of the result's size.
+_SATURATING = frozenset({"tanh", "expit", "expm1", "softmax", "log_softmax"})
+# Libraries take these slopes from exp(input - result), which is as uncertain as the result is large.
+_SHIFTED = frozenset({"logaddexp", "logsumexp", "log_softmax", "log_ndtr"})
+# Series and continued fractions are good to some tens of units in the last place, not to one.
+_SERIES = frozenset(
+    {"gamma", "gammaln", "digamma", "polygamma", "betaln", "gammainc", "gammaincc", "betainc"}
+)
+
+
+class NoisyMachine(Machine):
+    """With `inherent`, only what no rewriting of a formula avoids: x itself, sums and linear algebra."""
+
+    def __init__(
+        self,
+        program: Program,
+        bits: int,
+        paired: bool,
+        constants: dict[Value, Any],
+        seed: int,
+        inherent: bool,
+    ) -> None:
+        super().__init__(program, bits, paired, constants)
+        self._random = np.random.default_rng([seed, 7])
+        self._seed, self._inherent = seed, inherent
+        self._active = active(program)
+
+    def start(self, x: np.ndarray) -> np.ndarray:
+        # Zeros move too, off any branch's edge, where two arms that are rounded apart would not meet.
+        shift = self._errors(x.shape) * np.where(x == 0, 2.0**-16 * abs(x[x != 0]).min(initial=1.0), x)
+        with gmpy2.context(precision=self.bits):
+            return super().start(PRECISE.lift(x) + PRECISE.lift(shift))
+
+    def update(self, node: Node, inputs: list[Any], changed: list[bool]) -> Any:
+        return None
+
+    def adapt(self, node: Node, numbers: Arithmetic, function: Callable[..., Any]) -> Callable[..., Any]:
+        exact, op = super().adapt(node, numbers, function), node.op
+        if op in FACTORISING:
+            return lambda *inputs: self._factorise(node, numbers, exact, inputs)
+        if node.outputs[0] not in self._active:
+            return exact
+        if op in _SUMMING:
+            # A sum of n terms in order errs by more than n independent roundings of its terms do.
+            terms = node.inputs[0].shape[-1] if op == "matmul" else node.inputs[0].size / node.outputs[0].size
+            size = max(terms, node.inputs[0].size if op == "cumsum" else 1) ** 0.75
+
+            def summed(*inputs: Any) -> Any:
+                rounded = [
+                    self._round((node, place), numbers, array, size) if value in self._active else array
+                    for place, (value, array) in enumerate(zip(node.inputs, inputs))
+                ]
+                return self._round(node, numbers, exact(*rounded))
+
+            return summed
+        if self._inherent or op in _EXACT or not (op in FUNCTIONS or op in _ROUNDING or op in _NORMALISING):
+            return exact
+
+        def rounded(*inputs: Any) -> Any:
+            result = exact(*inputs)
+            steepness = 1 + abs(_finite(result)) if op in _SHIFTED and self.starting else 1.0
+            result = self._round(node, numbers, result, 16.0 if op in _SERIES else 1.0, steepness)
+            if op in _SATURATING:
+                size = 1.0 if op == "log_softmax" else _finite(result)
+                result = self._leak((node, "slope"), numbers, result, inputs[0], size, mixed=False)
+            return result
+
+        return rounded
+
+    def _factorise(self, node: Node, numbers: Arithmetic, exact: Callable[..., Any], inputs: Any) -> Any:
+        """A stable factorisation is exact for a matrix nearby. That holds for a matrix of data too."""
+        size = np.sqrt(node.inputs[0].shape[-1])
+        rounded = [self._round((node, place), numbers, array, size) for place, array in enumerate(inputs)]
+        if node.op in ("eigh", "eigvalsh"):
+            largest = abs(_finite(inputs[0])).max()
+            shift = self.hold((node, "norm"), lambda: numbers.lift(largest * self._errors(inputs[0].shape)))
+            rounded[0] = rounded[0] if shift is None else numbers.add(rounded[0], shift)
+        result = exact(*rounded)
+        if node.op == "eigh":  # the sign of each eigenvector is the library's to choose
+            flips = (np.arange(len(inputs[0])) >> max(self._seed - 1, 0)) % 2 == 0 if self._seed else True
+            return result[0], np.where(flips, -result[1], result[1])
+        if type(result) is tuple or not node.outputs[0].shape:
+            return result
+        return self._leak((node, "mixing"), numbers, result, result, 1.0, mixed=True)
+
+    def _errors(self, shape: tuple[int, ...]) -> Any:
+        return EPSILON * self._random.standard_normal(shape or None)
+
+    def _round(
+        self, key: Any, numbers: Arithmetic, array: Any, size: float = 1.0, steepness: Any = 1.0
+    ) -> Any:
+        def draw() -> tuple[Any, Any]:
+            plain = _finite(array)
+            of_value, of_change = (
+                size * self._errors(plain.shape),
+                size * steepness * self._errors(plain.shape),
+            )
+            factor = numbers.add(numbers.lift(1.0), numbers.lift(of_change))
+            return factor, numbers.lift((of_value - of_change) * plain)
+
+        drawn = self.hold(key, draw)
+        return array if drawn is None else numbers.add(numbers.multiply(array, drawn[0]), drawn[1])
+
+    def _leak(self, key: Any, numbers: Arithmetic, result: Any, source: Any, size: Any, mixed: bool) -> Any:
+        """Add a rounding error's share of the change in `source`: entry by entry, or `mixed` from them all."""
+        shape = np.shape(result)
+        drawn = self.hold(
+            key, lambda: (source, numbers.lift(size * self._errors(shape)), self._errors(shape))
+        )
+        if drawn is None:
+            return result
+        change = numbers.subtract(source, drawn[0])
+        change = np.where(np.isfinite(rough(change)), change, numbers.lift(0.0))[()]
+        if mixed:
+            change = numbers.sum(numbers.multiply(change, numbers.lift(drawn[2] / EPSILON)).ravel(), 0)
+        return numbers.add(result, numbers.multiply(drawn[1], change))
+
+
+def _finite(array: Any) -> np.ndarray:
+    plain = rough(array)
+    return np.where(np.isfinite(plain), plain, 0.0)

@@ -1,0 +1,83 @@
+"""The reference for a captured program."""
+
+from typing import Any
+
+import numpy as np
+
+from adbench.program.graph import Program, Value
+from adbench.reference import pairs
+from adbench.reference.differences import Directions, PreciseNeighbourhood, Rung, difference, scaled_ladder
+from adbench.reference.machine import Machine
+from adbench.reference.noise import NoisyMachine
+from adbench.reference.work import Work, estimate
+
+
+class Reference:
+    """One program, with the arithmetic that its size allows. Its work is counted at `x`."""
+
+    def __init__(self, program: Program, x: np.ndarray) -> None:
+        self.program = program
+        self.work: Work = estimate(program, x)
+        self.paired = self.work.needs_pairs
+        self.constants: dict[Value, Any] = {}
+
+    def near(self, x: np.ndarray) -> "ProgramNeighbourhood":
+        return ProgramNeighbourhood(self, x)
+
+
+class ProgramNeighbourhood(PreciseNeighbourhood):
+    def __init__(self, reference: Reference, x: np.ndarray) -> None:
+        super().__init__(x)
+        self.reference, self.work = reference, reference.work.evaluation
+        self._ladder = scaled_ladder(x)
+        self.precision = (
+            f"differences in {pairs.BITS}-bit double-double arithmetic, for the size of the data"
+            if reference.paired
+            else "differences in 256 bits or more"
+        )
+        self._machines: dict[Any, tuple[Machine, np.ndarray]] = {}
+
+    def ladder(self, order: int, directions: Directions) -> list[Rung]:
+        if not self.reference.paired:
+            return self._ladder
+        # With no bits to spare the steps follow the coordinates that move.
+        moving = np.any(directions, axis=0) if directions else slice(None)
+        scale = max(int(np.frexp(abs(self.x[moving]).min())[1]), 0)
+        return [Rung(pairs.BITS, scale + exponent) for exponent in ((-22, -28) if order > 1 else (-34, -42))]
+
+    def estimate(self, directions: Directions, variant: Any = None) -> np.ndarray:
+        if not self.reference.paired or not directions:
+            return super().estimate(directions, variant)
+        order = len(directions)
+        rung = self.ladder(order, directions)[-1]
+        sides = (1,) if order == 1 else (1, -1)
+        quotients = [
+            self.quotient(difference(directions, self.x.size, side), order, rung, variant) for side in sides
+        ]
+        return np.mean(quotients, axis=0)
+
+    def sample(self, rung: Rung, offset: np.ndarray, variant: Any) -> np.ndarray:
+        key = rung.bits, variant
+        if key not in self._machines:
+            reference = self.reference
+            bits = pairs.WORKING_BITS if reference.paired else rung.bits
+            setting = reference.program, bits, reference.paired, reference.constants
+            machine = Machine(*setting) if variant is None else NoisyMachine(*setting, *variant)
+            if reference.paired:  # a noisy one holds several arrays for each of the program's
+                self._machines = {key: kept for key, kept in self._machines.items() if key[1] is None}
+            self._machines[key] = machine, machine.start(self.x)
+        machine, value = self._machines[key]
+        return machine.moved(offset, rung.exponent) if offset.any() else value
+
+    def rounding(self, directions: Directions, sample: int, inherent: bool) -> np.ndarray:
+        def measure() -> np.ndarray:
+            moved = abs(self.estimate(directions, (sample, inherent)) - self.quick(directions).value)
+            return np.where(np.isnan(moved), np.inf, moved)
+
+        return self.remember(("rounding", sample, inherent), directions, measure)
+
+    def at(self, x: np.ndarray) -> "ProgramNeighbourhood":
+        return self.reference.near(x)
+
+    def release(self) -> None:
+        self._machines = {}

@@ -1,0 +1,169 @@
+"""Every elementwise primitive on one MPFR number, at the context's precision and with SciPy's edge cases."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import flint
+import gmpy2 as mp
+from gmpy2 import mpfr
+
+NAN, INF, ZERO, ONE = mpfr("nan"), mpfr("inf"), mpfr(0), mpfr(1)
+
+# Arb keeps its precision in one variable for the whole process.
+_ARB_LOCK = threading.Lock()
+
+
+def _ball(number: Any) -> Any:
+    mantissa, exponent = number.as_mantissa_exp()
+    return flint.arb((int(mantissa), int(exponent)))
+
+
+def _arb(function: Callable[..., Any], *numbers: Any) -> Any:
+    """`function` of finite numbers in ball arithmetic, with more bits until the ball is tight."""
+    bits = mp.get_context().precision
+    with _ARB_LOCK:
+        for working in (bits + 32, 2 * bits + 64, 8 * bits, 32 * bits):
+            with flint.ctx.workprec(working):
+                ball = function(*map(_ball, numbers))
+                if ball.is_finite() and ball.rel_accuracy_bits() >= bits:
+                    mantissa, exponent = ball.mid().man_exp()
+                    return _scaled(mpfr(int(mantissa)), max(-(2**31), min(2**31, int(exponent))))
+    return NAN
+
+
+def _scaled(number: Any, exponent: int) -> Any:
+    return mp.mul_2exp(number, exponent) if exponent >= 0 else mp.div_2exp(number, -exponent)
+
+
+def _is_pole(a: Any) -> bool:
+    return a <= 0 and mp.is_integer(a)
+
+
+def _softplus(a: Any) -> Any:
+    return a + mp.log1p(mp.exp(-a)) if a > 0 else mp.log1p(mp.exp(a))
+
+
+def _logaddexp(a: Any, b: Any) -> Any:
+    if a == b:
+        return a + mp.const_log2()
+    return a + _softplus(b - a) if a > b else b + _softplus(a - b)
+
+
+def _floor_divide(a: Any, b: Any) -> Any:
+    return a / b if b == 0 else mp.rint((a - _remainder(a, b)) / b)
+
+
+def _remainder(a: Any, b: Any) -> Any:
+    rest = mp.fmod(a, b)
+    return rest + b if rest != 0 and (rest < 0) != (b < 0) else rest
+
+
+def _gammaln(a: Any) -> Any:
+    if a > 0 and a != INF:
+        return _arb(flint.arb.lgamma, a)
+    return a if a == -INF else mp.lgamma(a)[0]
+
+
+def _polygamma(a: Any, order: int) -> Any:
+    if not mp.is_finite(a):
+        return NAN if a != INF else ZERO if order else INF
+    if _is_pole(a):
+        return (INF if order % 2 else -INF) if order or a == 0 else NAN
+    return _arb(lambda z: flint.acb(z).polygamma(order).real if order else z.digamma(), a)
+
+
+def _erfc(a: Any) -> Any:
+    return _arb(flint.arb.erfc, a) if abs(a) < 1e9 else mp.erfc(a)
+
+
+def _log_erfcx(a: Any) -> Any:
+    """For large `a`, where erfc itself is below even MPFR's range."""
+    return _arb(lambda z: ((z * z).hypgeom_u(0.5, 0.5) / flint.arb.pi().sqrt()).log(), a)
+
+
+def _erfcx(a: Any) -> Any:
+    if a > 1000:
+        return ZERO if a == INF else mp.exp(_log_erfcx(a))
+    return mp.exp(a * a) * _erfc(a)
+
+
+def _ndtr(a: Any) -> Any:
+    return _erfc(-a / mp.sqrt(2)) / 2
+
+
+def _log_ndtr(a: Any) -> Any:
+    if -INF < a < -1000:
+        return _log_erfcx(-a / mp.sqrt(2)) - a * a / 2 - mp.const_log2()
+    return mp.log1p(-_ndtr(-a)) if a > 0 else mp.log(_ndtr(a))
+
+
+def _erfinv(a: Any) -> Any:
+    return _arb(flint.arb.erfinv, a) if abs(a) < 1 else a * INF if abs(a) == 1 else NAN
+
+
+def _ndtri(p: Any) -> Any:
+    if 0 < p < 1:
+        return -mp.sqrt(2) * _arb(flint.arb.erfcinv, 2 * p)
+    return -INF if p == 0 else INF if p == 1 else NAN
+
+
+def _gamma_tail(a: Any, z: Any, upper: bool) -> Any:
+    if not (a >= 0 and z >= 0) or (a == z and a in (0, INF)):
+        return NAN
+    if z == 0 or a == INF:
+        return ONE if upper else ZERO
+    if a == 0 or z == INF:
+        return ZERO if upper else ONE
+    return _arb(lambda s, t: (t.gamma_upper if upper else t.gamma_lower)(s, regularized=1), a, z)
+
+
+def _betainc(a: Any, b: Any, z: Any) -> Any:
+    if not (0 < a < INF and 0 < b < INF and 0 <= z <= 1):
+        return NAN
+    return z if z in (0, 1) else _arb(lambda p, q, t: t.beta_lower(p, q, regularized=1), a, b, z)
+
+
+def _scaled_bessel(a: Any, order: int) -> Any:
+    if not mp.is_finite(a):
+        return 1 / a
+    value = _arb(lambda z: z.bessel_i(order, scaled=True), abs(a))
+    return -value if order and a < 0 else value
+
+
+_DIRECT = "sqrt cbrt exp expm1 log log1p log2 log10 hypot sin cos tan sinh cosh tanh floor ceil rint gamma"
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(mp, name) for name in _DIRECT.split()},
+    **{
+        f"arc{name}": getattr(mp, f"a{name}")
+        for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
+    },
+    "power": lambda a, b: a**b,
+    "integer_power": lambda a, exponent: a**exponent,
+    "remainder": _remainder,
+    "floor_divide": _floor_divide,
+    "softplus": _softplus,
+    "logaddexp": _logaddexp,
+    "expit": lambda a: 1 / (1 + mp.exp(-a)),
+    "log_expit": lambda a: -_softplus(-a),
+    "logit": lambda p: mp.log(p / (1 - p)),
+    "xlogy": lambda a, b: ZERO if a == 0 and b == b else a * mp.log(b),
+    "xlog1py": lambda a, b: ZERO if a == 0 and b == b else a * mp.log1p(b),
+    "gammaln": _gammaln,
+    "digamma": lambda a: _polygamma(a, 0),
+    "polygamma": _polygamma,
+    "betaln": lambda a, b: _gammaln(a) + _gammaln(b) - _gammaln(a + b),
+    "erf": lambda a: _arb(flint.arb.erf, a) if abs(a) < 1e9 else mp.erf(a),
+    "erfc": _erfc,
+    "erfcx": _erfcx,
+    "erfinv": _erfinv,
+    "ndtr": _ndtr,
+    "log_ndtr": _log_ndtr,
+    "ndtri": _ndtri,
+    "gammainc": lambda a, z: _gamma_tail(a, z, upper=False),
+    "gammaincc": lambda a, z: _gamma_tail(a, z, upper=True),
+    "betainc": _betainc,
+    "i0e": lambda a: _scaled_bessel(a, 0),
+    "i1e": lambda a: _scaled_bessel(a, 1),
+}

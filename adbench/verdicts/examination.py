@@ -1,0 +1,236 @@
+"""Hold what a backend returned at one point against the reference.
+
+Where the work allows, each component has its own difference. Otherwise the components are covered by random
+directions, which are halved until the one at fault is alone.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from adbench.operators import Operator
+from adbench.reference.differences import Directions, Neighbourhood, generic
+from adbench.reference.noise import EPSILON
+from adbench.verdicts.tolerance import RELATIVE, Column, Quantity, floor_for, glance, settle
+
+# Work for checking component by component, at a point that the user chose and at a probe.
+_AXES_WORK = {True: 2_500_000, False: 200_000}
+_FEW_AXES = 3  # no dearer than directions
+_SPLIT_WORK = 2_000_000
+_SEARCHES = 4  # times that the halving may be extended to isolate a fault
+_BAND = 12  # octaves of magnitude that one direction covers
+_BANDS = 8  # smaller components than these reach go with the zeros
+
+
+@dataclass
+class Finding:
+    """All columns at one point. With `trouble`, nothing there is decided."""
+
+    columns: list[Column]
+    trouble: str = ""
+    by_directions: bool = False
+
+    @property
+    def wrong(self) -> bool:
+        return not self.trouble and any(column.wrong.any() for column in self.columns)
+
+    @property
+    def value_wrong(self) -> bool:
+        return self.wrong and bool(self.columns[0].wrong.any())
+
+    @property
+    def doubt(self) -> str:
+        """Why a point with nothing wrong is not correct either."""
+        causes = (column.causes[column.undecided] for column in self.columns)
+        return self.trouble or next((str(each[0]) for each in causes if len(each)), "")
+
+    def worst(self) -> tuple[Column, int]:
+        """The wrong number that is furthest out, a derivative before a value."""
+        failed = [column for column in self.columns[1:] if column.wrong.any()] or self.columns[:1]
+        column = max(failed, key=lambda each: severity(each).max())
+        return column, int(severity(column).argmax())
+
+
+def severity(column: Column) -> np.ndarray:
+    """Orders numbers for the report: wrong ones first, then undecided ones, each by its error."""
+    with np.errstate(all="ignore"):
+        share = np.nan_to_num(column.error / np.maximum(abs(column.reference), column.tolerance), nan=0.0)
+    share = np.where(np.isfinite(column.result), share / (1 + share), 1.0)
+    return share + 4.0 * column.wrong + 2.0 * column.undecided
+
+
+def _unit(dim: int, axis: int) -> np.ndarray:
+    direction = np.zeros(dim)
+    direction[axis] = 1.0
+    return direction
+
+
+@dataclass
+class Examiner:
+    """One operator, with its vectors, at one point.
+
+    `chosen` says that the user named the point, which earns it more work. `typical` are other points, where
+    the size of a derivative shows what counts as small. `names` and `outputs` label the axes.
+    """
+
+    near: Neighbourhood
+    operator: Operator
+    vectors: Sequence[np.ndarray]
+    names: Sequence[str]
+    outputs: Callable[[int], str]
+    chosen: bool = False
+    typical: Sequence[Neighbourhood] = ()
+    tick: Callable[[], None] = field(default=lambda: None)
+
+    def __post_init__(self) -> None:
+        given = dict(zip(self.operator.vectors, self.vectors))
+        self.dim, self.free = self.near.x.size, self.operator.axes.count("in")
+        self.fixed: Directions = (given["tangent"],) if "tangent" in given else ()
+        self.cotangent = None if "out" in self.operator.axes or not given else np.ravel(given["cotangent"])
+        self.order = self.free + len(self.fixed)
+        count = math.comb(self.dim + self.free - 1, self.free) * (2 if self.fixed else 1)
+        self.by_axes = count <= _FEW_AXES or (count + 4) * self.near.work <= _AXES_WORK[self.chosen]
+        self._floor = 0.0
+
+    def warm(self) -> None:
+        """Work out what every backend will be held against."""
+        if not self.near.trouble(self.order) and self.by_axes:
+            for place in self._places():
+                self.tick()
+                self._quantity(self._along(place)).quick()
+
+    def examine(self, value: np.ndarray, result: np.ndarray, only: Any = None) -> Finding:
+        """`only` limits the check to the place of an earlier column."""
+        with np.errstate(all="ignore"):
+            value, result = np.ravel(value), np.reshape(result, (-1, *[self.dim] * self.free))
+            self._floor = floor_for(result)
+            if trouble := self.near.trouble(self.order):
+                return Finding(self._undecided(value, result, trouble), trouble)
+            # A value is a logarithm more often than not, so an error in it counts against 1.
+            values = settle(value, Quantity(self.near, ()), lambda: 1.0)
+            values.name = lambda row: self.outputs(row).replace("f", "value", 1) or "value"
+            if only is not None or self.by_axes:
+                places = self._places() if only is None else [only]
+                columns = [values, *(each for place in places for each in self._at(result, place))]
+            else:
+                columns = [values, *self._by_directions(result)]
+            finding = Finding(columns, by_directions=not self.by_axes)
+            troubles = {str(cause) for column in columns for cause in column.causes[column.undecided]}
+            if "kink" in troubles:
+                finding.trouble = "kink"
+            elif finding.wrong and self.near.work < _AXES_WORK[False]:
+                finding.trouble = self.near.trouble(self.order, 1) or self.near.trouble(self.order, 2)
+            return finding
+
+    def _places(self) -> Iterator[tuple[int, ...]]:
+        return itertools.combinations_with_replacement(range(self.dim), self.free)
+
+    def _along(self, place: tuple[int, ...]) -> Directions:
+        return tuple(_unit(self.dim, axis) for axis in place)
+
+    def _quantity(self, directions: Directions, near: Neighbourhood | None = None) -> Quantity:
+        return Quantity(near or self.near, self.fixed + directions, self.cotangent)
+
+    def _settle(self, result: np.ndarray, directions: Directions, base: np.ndarray | None = None) -> Column:
+        def context() -> Any:
+            if not self.typical or self.near.work > _AXES_WORK[False]:
+                return self._floor
+            sizes = [abs(self._quantity(directions, near).quick().value) for near in self.typical]
+            return np.fmax(np.min(sizes, axis=0), self._floor)
+
+        self.tick()
+        return settle(result, self._quantity(directions), context, base)
+
+    def _named(self, column: Column, *labels: str, place: Any = None) -> Column:
+        rows = (lambda row: "") if self.cotangent is not None else self.outputs
+        column.name = lambda row: ",".join(filter(None, (rows(row), *labels))) or self.operator.name
+        column.place = place
+        return column
+
+    def _at(self, result: np.ndarray, place: tuple[int, ...]) -> Iterator[Column]:
+        """A second derivative stands in two places, and a backend may get just one of them right."""
+        for each in dict.fromkeys((place, place[::-1])):
+            column = self._settle(result[(slice(None), *each)], self._along(tuple(sorted(place))))
+            yield self._named(column, *(self.names[axis] for axis in each), place=each)
+
+    def _undecided(self, value: np.ndarray, result: np.ndarray, trouble: str) -> list[Column]:
+        def column(numbers: np.ndarray, reference: Any) -> Column:
+            blank = np.full(len(numbers), np.nan)
+            return Column(
+                numbers,
+                blank if reference is None else reference,
+                blank,
+                blank > 0,
+                np.full(len(numbers), trouble),
+            )
+
+        values = column(value, self.near.value)
+        values.name = lambda row: self.outputs(row).replace("f", "value", 1) or "value"
+        return [values] + [
+            self._named(column(result[(slice(None), *place)], None), *(self.names[axis] for axis in place))
+            for place in itertools.islice(self._places(), 1000)
+        ]
+
+    def _by_directions(self, result: np.ndarray) -> Iterator[Column]:
+        broken = np.argwhere(~np.isfinite(result).all(axis=0))
+        if len(broken):
+            columns = [
+                each for place in broken[:_FEW_AXES] for each in self._at(result, tuple(map(int, place)))
+            ]
+            yield from columns
+            return
+        for trial in range(2 if self.chosen and self.near.work < _AXES_WORK[False] else 1):
+            random = np.random.default_rng([trial, 5])
+            across = (generic(random, self.dim),) if self.free > 1 else ()
+            columns = list(self._sweep(result @ across[0] if across else result, across, random))
+            yield from columns
+            if any(column.wrong.any() for column in columns):
+                return
+
+    def _sweep(self, matrix: np.ndarray, across: Directions, random: np.random.Generator) -> Iterator[Column]:
+        """Check every column of `matrix`, by directions that give each the same weight whatever its size."""
+        sizes = abs(matrix).max(axis=0)
+        octaves = np.frexp(sizes)[1]
+        depth = np.where(sizes > 0, octaves[sizes > 0].max(initial=-2000) - octaves, _BAND * _BANDS)
+        bands = np.minimum(depth // _BAND, _BANDS)
+        weights = np.ldexp(generic(random, self.dim), np.where(bands < _BANDS, depth % _BAND, 0))
+        order = np.argsort(depth, kind="stable")
+        groups = [order[bands[order] == band] for band in np.unique(bands)[::-1]]
+        halvings = self.dim.bit_length()
+        splits, searches = min(int(_SPLIT_WORK / self.near.work), 16 * halvings), _SEARCHES
+        while groups:
+            group = groups.pop()
+            direction = np.zeros(self.dim)
+            direction[group] = weights[group] if len(group) > 1 else 1.0
+            direction = np.ldexp(direction, 1 - np.frexp(abs(direction).max())[1])
+            directions, terms = (*across, direction), matrix[:, group] * direction[group]
+            claimed, label = terms.sum(axis=1), ["a direction"] * len(across)
+            if len(group) == 1:
+                column = self._settle(claimed, directions)
+                place = None if across else (int(group[0]),)
+                yield self._named(column, self.names[group[0]], *label, place=place)
+                if column.wrong.any():
+                    return
+                continue
+            # The smallest term alone being out by the tolerance must show.
+            smallest = np.where(terms == 0, np.inf, abs(terms)).min(axis=1)
+            tight = np.where(smallest < np.inf, RELATIVE / 2 * smallest, 0.0) + 8 * EPSILON * abs(terms).sum(
+                axis=1
+            )
+            self.tick()
+            found = glance(claimed, self._quantity(directions), tight)
+            if found is None and (splits <= 0 or not terms.any()):
+                found = self._settle(
+                    claimed, directions, tight if searches else RELATIVE * abs(terms).sum(axis=1)
+                )
+                if found.wrong.any() and searches:
+                    found, splits, searches = None, splits + halvings, searches - 1
+            if found is None:
+                splits -= 1
+                groups += [group[len(group) // 2 :], group[: len(group) // 2]]
+            else:
+                yield self._named(found, f"a direction over {len(group):,} components", *label)

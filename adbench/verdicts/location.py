@@ -1,0 +1,136 @@
+"""Find the first operation whose derivative a backend gets wrong, by running parts of the program on it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from adbench.errors import BackendError
+from adbench.operators import OPERATORS
+from adbench.program.analysis import active
+from adbench.program.graph import Node, Program, Value
+from adbench.reference.differences import generic
+from adbench.subject import Subject
+from adbench.verdicts import slices
+from adbench.verdicts.probes import Probe
+from adbench.verdicts.symptoms import EXTREME, symptoms
+from adbench.verdicts.trial import Outcome, Trial
+from adbench.verdicts.truth import ProgramTruth, raised_at_point
+
+_COMPILATIONS = 24  # enough to halve 500 operations, then 1,000 trips, then a loop's body
+
+
+@dataclass(frozen=True)
+class _Scene:
+    """A program that is wrong at `x` when it is prepared `at`."""
+
+    program: Program
+    x: np.ndarray
+    at: np.ndarray
+    place: Any = None  # the component that is wrong, if it is known
+
+
+class Locator:
+    """`at` is where parts are prepared: x0 for a tape that has gone stale, and else the faulty point."""
+
+    def __init__(self, trial: Trial, subject: Subject, fault: Outcome, at: np.ndarray) -> None:
+        self._trial, self._subject, self._fault, self._at = trial, subject, fault, at
+        self._left = _COMPILATIONS
+        # Whether some part showed the fault by itself, or all that the last operation reads was cleared.
+        self.measured = True
+
+    def locate(self) -> Node | None:
+        program, finding = self._trial.program, self._fault.finding
+        assert program is not None
+        scene = _Scene(program, self._fault.probe.x, self._at, finding.worst()[0].place if finding else None)
+        found = None
+        while node := self._bisect(scene):
+            found = node
+            if not node.blocks or not (inner := self._descend(scene, node)):
+                break
+            scene = inner
+        originals = {node.outputs[0]: node for node in program.body.walk()}
+        return originals.get(found.outputs[0]) if found else None
+
+    def _bisect(self, scene: _Scene) -> Node | None:
+        """An outermost node that is wrong while nothing that it reads is."""
+        program, flowing = scene.program, active(scene.program)
+        suspects = [node for node in program.body.nodes if not flowing.isdisjoint(node.outputs)]
+        results = [node for node in suspects if not set(node.outputs).isdisjoint(program.body.results)]
+        # The result is known to be wrong. Of several, the search finds out which.
+        culprit = results[0] if len(results) == 1 else None
+        suspects = [node for node in suspects if node is not culprit]
+        while suspects and self._left > 0:
+            middle = suspects[len(suspects) // 2]
+            behind = slices.ancestors(program, middle)
+            if self._is_wrong(scene, middle.outputs):
+                culprit, suspects = (
+                    middle,
+                    [node for node in suspects if node in behind and node is not middle],
+                )
+            else:
+                suspects = [node for node in suspects if node not in behind]
+        self.measured &= not suspects
+        return culprit
+
+    def _descend(self, scene: _Scene, node: Node) -> _Scene | None:
+        """The arm, or the one trip of the loop, that is wrong by itself."""
+        if node.op == "cond":
+            return self._opened(scene, node, 0)
+        inside = set(node.blocks[-1].walk())
+        seen = (
+            each.trip
+            for each in symptoms(scene.program, scene.x)
+            if each.node in inside and each.kind != EXTREME
+        )
+        for trip in dict.fromkeys([next(seen, 0), 0]):
+            if inner := self._opened(scene, node, trip):
+                return inner
+        right, wrong = 0, slices.Replay(scene.program, scene.x, node).trips
+        while wrong - right > 1 and self._left > 0:
+            trips = min(2, wrong - 1) if right == 0 else (right + wrong) // 2
+            program, loop = slices.shortened(scene.program, node, trips)
+            if self._is_wrong(replace(scene, program=program), loop.outputs):
+                wrong = trips
+            else:
+                right = trips
+        return self._opened(scene, node, wrong - 1) if wrong > 1 else None
+
+    def _opened(self, scene: _Scene, node: Node, trip: int) -> _Scene | None:
+        if not (found := slices.opened(scene.program, node, trip, scene.x)):
+            return None
+        program, x = found
+        recorded = slices.opened(scene.program, node, trip, scene.at)
+        inner = _Scene(program, x, recorded[1] if recorded and recorded[1].shape == x.shape else x)
+        return inner if self._is_wrong(inner, program.body.results) else None
+
+    def _is_wrong(self, scene: _Scene, values: tuple[Value, ...]) -> bool:
+        part = slices.tapped(scene.program, values, scene.x)
+        outcome = None if part is None else self.run(part, scene.x, scene.at, scene.place)
+        if outcome is None or not outcome.faulty:
+            return False
+        # An inner value may lose digits that the result never needed.
+        return self._fault.lost or self._fault.broken or not outcome.lost
+
+    def run(self, part: Program, x: np.ndarray, at: np.ndarray, place: Any = None) -> Outcome | None:
+        """The same operator on a part. None if the backend cannot run it, or the compilations are spent."""
+        if self._left <= 0:
+            return None
+        self._left -= 1
+        operator = self._trial.operator
+        operator = OPERATORS["gradient"] if operator.name == "per-sample" else operator
+        random = np.random.default_rng(17)
+        vectors = tuple(generic(random, x.shape if kind == "tangent" else ()) for kind in operator.vectors)
+        trial = Trial(
+            self._trial.problem, part, operator, vectors, ProgramTruth(part, x), tick=self._trial.tick
+        )
+        probe = Probe("part", "random", x)
+        try:
+            return trial.attempt(self._subject.prepare(operator.name, part, at), probe, place)
+        except BackendError as error:
+            if raised_at_point(error) and self._fault.failure is not None:
+                return Outcome(probe, failure=error)
+            self.measured = False
+            if error.cause in ("crash", "timeout", "out-of-memory"):
+                self._left = 0
+            return None

@@ -1,0 +1,153 @@
+"""Faults in the user's own code for a runtime."""
+
+import contextlib
+import inspect
+import linecache
+import re
+from typing import Any
+
+import numpy as np
+
+from adbench.errors import BackendError
+from adbench.problem import Problem
+from adbench.program.graph import Source
+from adbench.reference.differences import generic
+from adbench.subject import Subject
+from adbench.verdicts.causes import KINK, MASKED, TAIL, UNKNOWN, Diagnosis, place
+from adbench.verdicts.trial import Outcome, Trial
+
+_SINGLE = float(np.finfo(np.float32).eps)
+_RULE_NAMES = ("backward", "bwd", "jvp")
+
+
+def _code_of(problem: Problem, subject: Subject) -> Any:
+    return problem.native.get(subject.runtime.name, problem.gradient)
+
+
+def _definition(code: Any) -> Source | None:
+    if isinstance(code, str):
+        file, _, name = code.rpartition(":")
+        pattern = re.compile(rf"\s*(function\s+|const\s+)?{re.escape(name)}\s*[(=]")
+        lines = linecache.getlines(file)
+        return next(
+            (Source(file, number) for number, line in enumerate(lines, 1) if pattern.match(line)), None
+        )
+    code = inspect.unwrap(getattr(code, "func", None) or getattr(code, "forward", code))
+    compiled = getattr(code, "__code__", None)
+    return Source(compiled.co_filename, compiled.co_firstlineno) if compiled else None
+
+
+def source_of(problem: Problem, subject: Subject) -> Source | None:
+    """Where the native function is defined."""
+    return _definition(_code_of(problem, subject))
+
+
+def _rules(code: Any, depth: int = 2) -> list[Source]:
+    """The hand-written derivative rules that a Python function refers to."""
+    code = inspect.unwrap(getattr(code, "forward", code)) if callable(code) else code
+    if not (inspect.isfunction(code) or inspect.ismethod(code)):
+        return []
+    found = inspect.getclosurevars(code)
+    rules: list[Source | None] = []
+    for each in (*found.nonlocals.values(), *found.globals.values()):
+        own = getattr(each, "__dict__", {}) if callable(each) else {}
+        rules += [_definition(getattr(each, name)) for name in _RULE_NAMES if own.get(name) is not None][:1]
+        if depth and inspect.isfunction(each) and each.__module__ == code.__module__:
+            rules += _rules(each, depth - 1)
+    return list(dict.fromkeys(filter(None, rules)))
+
+
+def _errors(outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
+    """The signed errors, and the largest true number of their kind: value or derivative."""
+    assert outcome.finding is not None
+    value, *rest = outcome.finding.columns
+    largest = max((float(abs(column.reference).max()) for column in rest), default=0.0)
+    sizes = [np.maximum(abs(value.reference), 1), *(np.full(len(column.result), largest) for column in rest)]
+    return np.concatenate([column.result - column.reference for column in (value, *rest)]), np.concatenate(
+        sizes
+    )
+
+
+def is_single_precision(trial: Trial, subject: Subject, fault: Outcome) -> bool:
+    """Whether the errors are float32's: small, and either at its last digit or erratic as rounding is."""
+    if fault.answer is None or fault.broken or fault.lost:
+        return False
+    errors, sizes = _errors(fault)
+    if not (abs(errors) <= 1e4 * _SINGLE * sizes).all():
+        return False
+    if (abs(errors) <= 3 * _SINGLE * sizes).all():
+        return True
+    x = fault.probe.x
+    moved = x + 1e-5 * np.where(x == 0, 1.0, abs(x)) * generic(np.random.default_rng(23), x.shape)
+    with contextlib.suppress(BackendError):
+        probe = type(fault.probe)("nearby", fault.probe.kind, moved)
+        again = trial.attempt(subject.prepare(trial.operator.name), probe)
+        if again.finding and not again.finding.trouble:
+            with np.errstate(all="ignore"):
+                before, after = (np.nan_to_num(np.divide(*_errors(each))) for each in (fault, again))
+            # A wrong formula's error barely moves with x.
+            if before.shape == after.shape and abs(after - before).max() > 0.1 * abs(before).max():
+                return True
+    result = fault.answer[1]
+    return bool(
+        (result.astype(np.float32) == result).all() and (np.round(result * 4096) != result * 4096).any()
+    )
+
+
+def low_precision(source: Source | None) -> Diagnosis:
+    return Diagnosis(
+        "low-precision",
+        f"The errors are those of float32, which has crept into the native code{place(source)}.",
+        "Make every array, constant and weight float64, and remove casts to float32.",
+        source,
+    )
+
+
+def explain(trial: Trial, subject: Subject, fault: Outcome, local: bool) -> Diagnosis:
+    """What is left to say when neither a tape, nor float32, nor the NumPy formula explains the fault."""
+    problem, source = trial.problem, source_of(trial.problem, subject)
+    where, code = place(source), _code_of(problem, subject)
+    if fault.lost:
+        explanation = f"Rounding takes most of the digits in the native code{where}."
+        return Diagnosis(
+            TAIL, explanation, "Use forms made for the tail, such as log1p and logsumexp.", source
+        )
+    if fault.finding is not None and fault.finding.value_wrong:
+        other = "the NumPy function" if problem.function else "the native code that gave the reference"
+        explanation = f"The native code{where} is another function than {other}: their values differ."
+        fix = (
+            "Compare the two term by term at this point: look for a dropped constant, a sign, "
+            "or an index off by one."
+        )
+        return Diagnosis("value-differs", explanation, fix, source)
+    rules = [source] if code is problem.gradient else _rules(code)
+    if (
+        fault.failure is not None
+        and fault.failure.cause != "custom-rule"
+        and "has shape" not in str(fault.failure)
+    ):
+        fix = "Make it return the same value as elsewhere in the support, or minus infinity outside it."
+        return Diagnosis(UNKNOWN, f"The native code{where} raises where the function is finite.", fix, source)
+    if not rules and local:
+        explanation = (
+            f"The native code{where} is right a small step away, so some part of it is on a kink here."
+        )
+        return Diagnosis(
+            KINK, explanation, "Write abs, max or a norm that cancel as one smooth function.", source
+        )
+    if not rules and fault.answer is not None and fault.broken:
+        explanation = (
+            f"The value is right, so the NaN comes from a term of the native code{where} that is discarded."
+        )
+        return Diagnosis(
+            MASKED, explanation, "Give each discarded term a safe argument before computing it.", source
+        )
+    source = rules[0] if len(rules) == 1 else source
+    order = "second derivative" if trial.operator.order > 1 else "derivative"
+    explanation = f"The value is right, so the fault is in a hand-written {order}{place(source)}."
+    fix = "Correct that rule, or remove it and let the library differentiate the function."
+    if code is problem.gradient:
+        fix = "Correct that component of the hand-written gradient. The checks table has the true numbers."
+    elif trial.operator.order > 1:
+        fix += " For second derivatives, the rule must itself be differentiable in everything that it uses."
+    return Diagnosis("custom-rule", explanation, fix, source)

@@ -1,0 +1,134 @@
+"""What is unusual about each operation's arguments at a point: the evidence that names a located fault."""
+
+import contextlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from adbench.program.analysis import active, varying
+from adbench.program.graph import Block, Node, Program
+from adbench.program.interpreter import EndlessLoopError, Interpreter
+from adbench.reference.kernels import FACTORISING, REARRANGING
+from adbench.verdicts.choices import has_margins, margins
+
+NOT_FINITE, OVERFLOW, TIE, STEEP, EXTREME = "not finite", "overflow", "tie", "steep", "extreme"
+# These read as the end of "The matrix ...".
+SINGULAR, REPEATED, STRUCTURED = "is singular", "has a repeated eigenvalue", "is diagonal or triangular"
+
+_PASSIVE = REARRANGING | {
+    "where",
+    "put",
+    "cast",
+    "scale_gradient",
+    "maximum",
+    "minimum",
+    "clip",
+    "max",
+    "min",
+    "sort",
+}
+_STEEP_AT_ZERO = frozenset(
+    {"sqrt", "cbrt", "power", "norm", "hypot", "arctan2", "xlogy", "xlog1py", "prod", "cumprod"}
+)
+_STEEP_AT_ONE = frozenset({"arcsin", "arccos", "arccosh"})
+_GROWING = frozenset(
+    {"exp", "expm1", "cosh", "sinh", "power", "integer_power", "gamma", "multiply", "prod", "erfcx"}
+)
+_SHRINKING = frozenset({"exp", "ndtr", "erfc", "expit", "softmax", "gammainc", "gammaincc", "betainc"})
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """`trip` is that of the outermost loop around the node, the first time that this was seen."""
+
+    node: Node
+    kind: str
+    trip: int = 0
+    bad_data: tuple[str, bool] | None = (
+        None  # the name of data that is not finite, and whether it is infinite
+    )
+
+
+def _matrix_kind(op: str, matrices: np.ndarray) -> str | None:
+    if not np.isfinite(matrices).all() or matrices.shape[-1] < 2:
+        return None
+    if op.startswith("eig"):
+        values = np.linalg.eigvalsh(matrices)
+        return REPEATED if (np.diff(values) <= 1e-9 * abs(values).max()).any() else None
+    if op not in ("cholesky", "solve_triangular") and (np.linalg.cond(matrices) > 1e14).any():
+        return SINGULAR
+    halves = (np.tril(matrices, -1), np.triu(matrices, 1))
+    empty = [(half == 0).all(axis=(-2, -1)) for half in halves]
+    return (
+        STRUCTURED
+        if np.any(empty[0] & empty[1] if op == "solve_triangular" else empty[0] | empty[1])
+        else None
+    )
+
+
+def _kinds(node: Node, inputs: list[Any], result: Any) -> list[str | None]:
+    op, first = node.op, np.asarray(inputs[0])
+    kinds: list[str | None] = [TIE] if has_margins(node) and (margins(node, inputs) == 0).any() else []
+    if op in _PASSIVE or node.outputs[0].dtype != "float":
+        return kinds
+    result = np.asarray(result[-1] if type(result) is tuple else result)
+    finite_inputs = all(np.isfinite(each).all() for each in inputs)
+    if finite_inputs and (
+        (op in _GROWING and np.isinf(result).any()) or (op in _SHRINKING and (result < 1e-307).any())
+    ):
+        kinds.append(OVERFLOW)
+    if not (finite_inputs and np.isfinite(result).all()):
+        kinds.append(NOT_FINITE)
+    if op in _STEEP_AT_ZERO and ((result if op in ("norm", "hypot") else first) == 0).any():
+        kinds.append(STEEP)
+    if op in _STEEP_AT_ONE and (abs(first) == 1).any():
+        kinds.append(STEEP)
+    if op in FACTORISING:
+        return [*kinds, _matrix_kind(op, first)]
+    sizes = np.concatenate([np.ravel(abs(each)) for each in inputs])
+    limit = 1e100 if op in ("add", "subtract", "multiply", "divide", "sum", "matmul", "negative") else 4.0
+    extreme = (
+        (sizes > limit)
+        | ((sizes > 0) & (sizes < limit**-2))
+        | ((abs(sizes - 1) < 1e-4) & (sizes != 1) & (limit < 5))
+    )
+    return [*kinds, EXTREME if extreme.any() else None]
+
+
+class _Watcher(Interpreter):
+    def __init__(self, program: Program) -> None:
+        super().__init__()
+        self._active, self._varying = active(program), varying(program)
+        self._outermost = {node.blocks[-1] for node in program.body.nodes if node.op in ("scan", "while")}
+        self._trips: dict[Block, int] = {}
+        self._trip = 0
+        self.found: dict[tuple[Node, str], Symptom] = {}
+
+    def run_block(self, block: Block, arguments: Any) -> list[Any]:
+        if block in self._outermost:
+            self._trip = self._trips[block] = self._trips.get(block, -1) + 1
+        return super().run_block(block, arguments)
+
+    def apply(self, node: Node, inputs: list[Any]) -> Any:
+        result = super().apply(node, inputs)
+        if node.outputs[0] in (self._active if node.outputs[0].dtype == "float" else self._varying):
+            for kind in filter(None, _kinds(node, inputs, result)):
+                if (node, kind) not in self.found:
+                    self.found[node, kind] = Symptom(node, kind, self._trip, self._bad_data(node, inputs))
+        return result
+
+    def _bad_data(self, node: Node, inputs: list[Any]) -> tuple[str, bool] | None:
+        for value, numbers in zip(node.inputs, inputs):
+            if value not in self._varying and not np.isfinite(numbers).all():
+                name = value.name if value.name and value.name.isidentifier() else "value"
+                return name, not np.isnan(numbers).any()
+        return None
+
+
+def symptoms(program: Program, x: np.ndarray) -> list[Symptom]:
+    """In the order in which they arise."""
+    watcher = _Watcher(program)
+    with contextlib.suppress(EndlessLoopError, IndexError):
+        watcher.run(program, x)
+    return list(watcher.found.values())

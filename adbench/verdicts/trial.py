@@ -1,0 +1,143 @@
+"""One operator of one problem, ready to be tried on any backend at any point."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from adbench.errors import BackendError
+from adbench.operators import Operator
+from adbench.problem import Problem
+from adbench.program.graph import Program
+from adbench.reference.differences import KINK
+from adbench.subject import Evaluate
+from adbench.verdicts.examination import Examiner, Finding
+from adbench.verdicts.probes import Probe
+from adbench.verdicts.tolerance import LOST
+from adbench.verdicts.truth import Truth, raised_at_point
+
+
+@dataclass
+class Outcome:
+    """What a backend did at one point: a `finding`, or the `failure` that it gave in place of numbers."""
+
+    probe: Probe
+    finding: Finding | None = None
+    answer: tuple[np.ndarray, np.ndarray] | None = None
+    failure: BackendError | None = None
+
+    @property
+    def faulty(self) -> bool:
+        return self.failure is not None or (self.finding is not None and self.finding.wrong)
+
+    @property
+    def doubt(self) -> str:
+        return "" if self.faulty or self.finding is None else self.finding.doubt
+
+    @property
+    def right(self) -> bool:
+        return not self.faulty and not self.doubt
+
+    @property
+    def broken(self) -> bool:
+        """Whether it raised or returned something that is not a number."""
+        return self.answer is None or not all(np.isfinite(part).all() for part in self.answer)
+
+    @property
+    def lost(self) -> bool:
+        """Whether every wrong number is the formula's own rounding error."""
+        columns = self.finding.columns if self.finding and self.finding.wrong else []
+        return bool(columns) and all((column.causes[column.wrong] == LOST).all() for column in columns)
+
+
+@dataclass
+class Trial:
+    """`obstacles` maps a probe's id to why it cannot be checked, or to ""."""
+
+    problem: Problem
+    program: Program | None
+    operator: Operator
+    vectors: tuple[np.ndarray, ...]
+    truth: Truth
+    probes: Sequence[Probe] = ()
+    obstacles: dict[str, str] = field(default_factory=dict)
+    tick: Callable[[], None] = lambda: None
+
+    @property
+    def given(self) -> bool:
+        return any(probe.kind == "given" for probe in self.probes)
+
+    @property
+    def precision(self) -> str:
+        return self.truth.near(self.truth.x0).precision
+
+    @functools.cached_property
+    def _names(self) -> list[str]:
+        size = self.truth.x0.size
+        return self.problem.layout.names() if size == self.problem.dim else [f"x[{i}]" for i in range(size)]
+
+    def _output_name(self, row: int) -> str:
+        if not self.truth.output:
+            return ""
+        shape = self.program.output_shape if self.program else ()
+        return f"f[{','.join(map(str, np.unravel_index(row, shape or self.truth.output)))}]"
+
+    def _examiner(self, probe: Probe) -> Examiner:
+        ordinary = [
+            each
+            for each in self.probes
+            if each.id.startswith(("x0", "near")) and self.obstacles.get(each.id) == ""
+        ]
+        typical = [self.truth.near(each.x) for each in ordinary[:2] if probe.kind not in ("start", "given")]
+        near, chosen = self.truth.near(probe.x), probe.kind in ("start", "given")
+        return Examiner(
+            near, self.operator, self.vectors, self._names, self._output_name, chosen, typical, self.tick
+        )
+
+    def warm(self, probe: Probe, terms: bool) -> None:
+        self.tick()
+        with self.truth.lock:
+            if probe.id not in self.obstacles:
+                self.obstacles[probe.id] = self.truth.obstacle(self.problem, terms, probe)
+            if not self.obstacles[probe.id]:
+                self._examiner(probe).warm()
+            self.truth.near(probe.x).release()
+
+    def status(self, probe: Probe) -> str:
+        with self.truth.lock:
+            return self.obstacles[probe.id] or self.truth.near(probe.x).trouble(self.operator.order)
+
+    def attempt(self, evaluate: Evaluate, probe: Probe, only: Any = None) -> Outcome:
+        """Run a backend at a point and examine what it returns."""
+        self.tick()
+        try:
+            answer = self._checked_shapes(
+                evaluate(probe.x.copy(), *(vector.copy() for vector in self.vectors))
+            )
+        except BackendError as error:
+            if not raised_at_point(error):
+                raise
+            with self.truth.lock:
+                trouble = self.truth.near(probe.x).trouble(self.operator.order) or self._edge(probe)
+            return Outcome(probe, Finding([], trouble)) if trouble else Outcome(probe, failure=error)
+        with self.truth.lock:
+            examiner = self._examiner(probe)
+            finding = examiner.examine(*answer, only)
+            if finding.wrong or finding.doubt:
+                finding.trouble = finding.trouble or self._edge(probe)
+            for near in (examiner.near, *examiner.typical):
+                near.release()
+        return Outcome(probe, finding, answer)
+
+    def _edge(self, probe: Probe) -> str:
+        return KINK if self.truth.on_edge(probe.x) else ""
+
+    def _checked_shapes(self, answer: tuple[Any, Any]) -> tuple[np.ndarray, np.ndarray]:
+        value, result = (np.array(part, dtype=float) for part in answer)
+        shapes = self.truth.output, self.operator.shape(self.truth.x0.size, self.truth.output)
+        for name, part, shape in zip(("value", self.operator.name), (value, result), shapes):
+            if part.shape != shape:
+                raise BackendError(f"Its {name} has shape {part.shape}, and should have {shape}.")
+        return value, result

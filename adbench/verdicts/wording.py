@@ -1,0 +1,109 @@
+"""The sentences of a verdict that do not depend on its cause."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from adbench.words import counted
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from adbench.verdicts.trial import Outcome
+
+_SHOWN = 8
+
+# Why a point is not checked, as the points table says it.
+STATUS = {
+    "outside-support": "outside the support",
+    "kink": "on a kink",
+    "endless-loop": "in a loop that does not end",
+    "no-convergence": "beyond the reference",
+    "ill-conditioned": "too ill-conditioned",
+    "overflow": "with a derivative beyond float64",
+    "inexact-numpy": "where NumPy itself is inexact",
+}
+
+_ELSEWHERE = "Check at another point."
+# The same as a reason, and what to do about it.
+DOUBTS = {
+    "outside-support": (
+        "the function is not finite, so there is nothing to check.",
+        "Give a point inside the support.",
+    ),
+    "kink": ("the function has a kink: no derivative exists, so no answer is right or wrong.", _ELSEWHERE),
+    "endless-loop": ("a while loop does not end.", _ELSEWHERE),
+    "no-convergence": ("the reference could not settle on an answer.", _ELSEWHERE),
+    "ill-conditioned": (
+        "rounding alone can change the answer by more than a part in 10,000, or it hangs on the signs of "
+        "eigenvectors, so agreement would say nothing.",
+        "Rescale the problem, add jitter to a nearly singular matrix, or check at another point.",
+    ),
+    "overflow": ("the true derivative is too large for float64.", _ELSEWHERE),
+    "inexact-numpy": ("NumPy's own value is inexact, so the translation cannot be confirmed.", _ELSEWHERE),
+}
+
+
+def point_text(point: str, x: np.ndarray) -> str:
+    """Every digit, so that the point can be given back with --at."""
+    numbers = ",".join(repr(number).removesuffix(".0") for number in x[:_SHOWN].tolist())
+    return f"point {point} ({numbers}{',... in points.csv' if x.size > _SHOWN else ''})"
+
+
+def evidence(operator: str, fault: Outcome) -> str:
+    where = point_text(fault.probe.id, fault.probe.x)
+    if fault.finding is None:
+        return f"At {where} it fails: {str(fault.failure).strip().splitlines()[0].rstrip('.'):.300}."
+    column, row = fault.finding.worst()
+    name = column.name(row)
+    what = f"the {name}" if name.startswith("value") or name == operator else f"the {operator} for {name}"
+    result, reference = float(column.result[row]), float(column.reference[row])
+    digits = next(
+        (digits for digits in (6, 10) if f"{result:.{digits - 2}g}" != f"{reference:.{digits - 2}g}"), 15
+    )
+    also = ", and the value is wrong too" * (
+        fault.finding.value_wrong and column is not fault.finding.columns[0]
+    )
+    return f"At {where} {what} is {result + 0.0:.{digits}g} and should be {reference + 0.0:.{digits}g}{also}."
+
+
+def extent(faulty: Sequence[str], checked: int, isolated: bool) -> str:
+    if isolated:
+        return (
+            f"This shows only at isolated special points ({', '.join(faulty)}): "
+            f"it is right at the other {checked - len(faulty)}."
+        )
+    return f"It is wrong at {len(faulty)} of {checked} checked points." if checked > 1 else ""
+
+
+def account(
+    operator: str,
+    *,
+    points: int,
+    by_directions: int,
+    precision: str,
+    skipped: Mapping[str, int],
+    shortened: bool,
+    blind_tape: bool,
+) -> str:
+    """What was compared with what."""
+    how = "component by component"
+    if by_directions:
+        along = "along random directions that cover every component"
+        how = (
+            along if by_directions == points else f"{how} at {points - by_directions} and {along} at the rest"
+        )
+    sentences = [
+        f"The value and the {operator} at {counted(points, 'point')}, {how}, against {precision}."
+    ] * bool(points)
+    if skipped:
+        counts = (f"{counted(count, 'point')} {STATUS[cause]}" for cause, count in skipped.items())
+        sentences.append(f"Not checked: {', '.join(counts)}.")
+    if shortened:
+        sentences.append("The checks table lists the components with the largest errors.")
+    if blind_tape:
+        sentences.append(
+            "Branches in native code cannot be seen, so its tape is vouched for at these points alone."
+        )
+    return " ".join(sentences)
