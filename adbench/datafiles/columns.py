@@ -1,5 +1,6 @@
 """Gives a column of text cells its type: numbers, truth values, dates or labels."""
 
+import re
 import unicodedata
 from typing import Any
 
@@ -17,6 +18,7 @@ from adbench.errors import InputError
 # Fewer than for numbers: "None" and "-" are ordinary labels.
 _MISSING_LABEL = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
 _TRUE, _FALSE = "true|wahr|vrai|verdadero", "false|falsch|faux|falso"
+_SERIAL_DATES = (18_264, 73_051)  # 1950 to 2100, in days as spreadsheets count them
 _LOCAL_DATE = (
     r"^(?:\d{1,2}[./-]\d{1,2}[./-]\d{2,4}|\d{4}[./]\d{1,2}[./]\d{1,2}|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4})\b"
 )
@@ -77,12 +79,12 @@ class Column:
             value = values[np.argmax(unusual)]
             self.notes.append(f"{self.subject} has {self._typed_cell(unusual)}, read as {value:.15g}.")
         if self._typed.all():
-            return values
+            return self._noting_serial_dates(values)
         stored = self._stored & ~self._missing
         exact = spelling.values(self._cells.filter(stored), ".")
         result = np.empty(len(self._cells), float if self._missing.any() else np.result_type(values, exact))
         result[self._typed], result[stored] = values, exact
-        return self._with_gaps(result, self._missing)
+        return self._noting_serial_dates(self._with_gaps(result, self._missing))
 
     def others(self) -> Any:
         """The values of a column that does not hold numbers."""
@@ -105,6 +107,12 @@ class Column:
         if not bracketed.any():
             return True
         return (self._stored.any() or not bracketed.all()) and not matches(self._cells, "^-.").any()
+
+    def _noting_serial_dates(self, values: np.ndarray) -> np.ndarray:
+        first, last = _SERIAL_DATES
+        if re.search(r"(?i)(?<![a-z])dat(e|um)\b", self.subject) and first < np.nan_to_num(values[0]) < last:
+            self.notes.append(f"{self.subject} seems to hold a spreadsheet's day numbers, kept as numbers.")
+        return values
 
     def _with_gaps(self, values: np.ndarray, missing: np.ndarray) -> np.ndarray:
         if missing.any():

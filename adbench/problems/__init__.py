@@ -55,18 +55,36 @@ class Catalog(Mapping[str, Entry]):
                 self.broken[origin] = f"The id {entry.id!r} is taken. Rename {origin}."
 
 
-def catalog(folder: str | Path | None = None) -> Catalog:
-    """List the problems. This runs users' files, and builds no built-in problem."""
+def catalog(
+    folder: str | Path | None = None,
+    *,
+    skip: Mapping[str, str] | None = None,
+    loading: Callable[[str], None] = lambda origin: None,
+) -> Catalog:
+    """List the problems. This runs users' files, and builds no built-in problem.
+
+    `loading` hears of each file or entry point before it runs, so that a watching process knows which one
+    crashed or hung. It can then try again with that one in `skip`, mapped to the reason.
+    """
     found = Catalog()
+    for origin, load in _sources(folder):
+        if skip and origin in skip:
+            found.broken[origin] = skip[origin]
+        else:
+            loading(origin)
+            found._add(origin, load)
+    return found
+
+
+def _sources(folder: str | Path | None) -> Iterator[tuple[str, Callable[[], list[Entry]]]]:
     for point in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name):
-        found._add(point.name, partial(_installed_entries, point))
+        yield point.name, partial(_installed_entries, point)
     if folder is not None:
         folder = Path(folder).expanduser()
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder. Name a folder of Python files that define problems.")
         for path in sorted(folder.glob("[!_.]*.py")):
-            found._add(path.name, partial(_file_entries, path))
-    return found
+            yield path.name, partial(_file_entries, path)
 
 
 def _installed_entries(point: EntryPoint) -> list[Entry]:

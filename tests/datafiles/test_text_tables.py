@@ -179,6 +179,7 @@ def test_refusals_name_the_cause(load, content, message):
         ("x,y\n1,5%\n2,6%\n", "'y' is kept as text, because '5%' on line 2"),
         ("g,y\nmale,1\nMale,2\n", "both 'male' and 'Male'"),
         ("day,y\n01/02/2024,1\n", "dates such as '01/02/2024'"),
+        ("date,y\n45306,1\n", "spreadsheet's day numbers"),
         ("g,y\na,1\nSubtotal,1\nb,2\n", "Kept line 3 as data"),
         ("g,x,y\na,1,5\nb,2,6\nc,4,7\nAll,7,18\n", "Kept line 5 as data"),
         ("Trial\n" + CLEAN, "Skipped line 1, above the column names: 'Trial'."),

@@ -83,3 +83,11 @@ def test_entry_points_add_ids(tmp_path, monkeypatch):
 def test_a_missing_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match="not a folder"):
         catalog(tmp_path / "absent")
+
+
+def test_a_file_that_killed_its_process_can_be_skipped(tmp_path):
+    (tmp_path / "fatal.py").write_text("raise KeyboardInterrupt")
+    (tmp_path / "sound.py").write_text(READY)
+    heard = []
+    found = catalog(tmp_path, skip={"fatal.py": "It crashed."}, loading=heard.append)
+    assert (heard, found.broken, "sound" in found) == (["sound.py"], {"fatal.py": "It crashed."}, True)
