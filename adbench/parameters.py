@@ -64,6 +64,7 @@ def element_names(name: str, shape: tuple[int, ...]) -> list[str]:
 
 
 def _numbers(value: Any, what: str) -> np.ndarray:
+    value = value.detach().tolist() if hasattr(value, "detach") else value  # a tracked tensor
     try:
         if value is None or np.iscomplexobj(value):
             raise TypeError

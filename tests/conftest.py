@@ -1,12 +1,18 @@
 import functools
 import importlib.util
+import os
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 BACKENDS = ("forwarddiff", "reversediff", "reversediff-compiled", "torch", "jax")
+
+# Tests neither queue behind the user's own runs nor touch what `fastest` remembers for them.
+_SCRATCH = tempfile.TemporaryDirectory(prefix="adbench-tests-")
+os.environ.update(ADBENCH_LOCK=f"{_SCRATCH.name}/lock", ADBENCH_CACHE=f"{_SCRATCH.name}/cache")
 
 
 @pytest.fixture(scope="session")

@@ -6,11 +6,11 @@ from types import FrameType
 from typing import Any
 
 from adbench.capture.exits import OWN_PREFIX, RETURNED
-from adbench.capture.frozen import ABSENT, Frozen, Kind, Leaf, aligned, freeze, joint_kind, write
+from adbench.capture.frozen import Frozen, Leaf, aligned, freeze, joint_kind, write
 from adbench.capture.slots import UNDEFINED, Conflict
 from adbench.capture.trace import Scope, Slot, current
 from adbench.capture.tracer import Tracer, truth
-from adbench.program.graph import Node, Value
+from adbench.program.graph import Block, Node, Value
 from adbench.program.primitives import PRIMITIVES
 
 
@@ -43,7 +43,7 @@ class Branch:
         self._source = self._trace.source()
         self._before = {name: variables.get(name, UNDEFINED) for name in names}
         self._arms: list[_Arm] = []
-        self._joins: dict[tuple[Any, Any], tuple[Leaf, Leaf, Value]] = {}
+        self._joins: dict[tuple[Any, Any], tuple[tuple[Leaf, Leaf], Value]] = {}
         self._scope = self._trace.enter(Scope(frame))
 
     def _close(self, variables: Mapping[str, Any]) -> None:
@@ -73,7 +73,7 @@ class Branch:
         slots = list({slot.key: slot for arm in self._arms for slot, _ in arm.reached}.values())
         states = [self._freeze(arm, names, slots) for arm in self._arms]
         self._inner = {out for arm in self._arms for node in arm.scope.nodes for out in node.outputs}
-        joined = [self._join(*pair, name) for *pair, name in zip(*states, names + [None] * len(slots))]
+        joined = list(map(self._join, *states, [*names, *[None] * len(slots)]))
         self._record()
         for slot, item in zip(slots, joined[len(names) :]):
             write(slot, item)
@@ -108,48 +108,46 @@ class Branch:
 
     def _join_leaves(self, first: Leaf, second: Leaf, name: str | None) -> Any:
         leaf = second if first.item is UNDEFINED else first
-        if first.same(second) or (first is ABSENT or second is ABSENT):
-            if leaf.value is None:
+        if first.same(second) or first.item is UNDEFINED or second.item is UNDEFINED:
+            if leaf.value is None or leaf.outlives_scope:
                 return leaf.item
             if leaf.value not in self._inner:
-                return leaf.item if first.item is second.item else leaf.holding(leaf.value)
+                return leaf.holding(leaf.value)
         kind = joint_kind(first, second)
         if isinstance(kind, Conflict):
             return kind
-        hint = (first.value and first.value.name) or (second.value and second.value.name)
-        own = name is None or name.startswith(OWN_PREFIX)
-        label = hint or (name or "").removeprefix(OWN_PREFIX) or None if own else name
+        label = name
+        if name is None or name.startswith(OWN_PREFIX):
+            label = first.name or second.name or (name or "").removeprefix(OWN_PREFIX) or None
         key = (first.value or id(first), second.value or id(second))
-        output = self._joins.setdefault(key, (first, second, Value(*kind, label)))[2]
+        output = self._joins.setdefault(key, ((first, second), Value(*kind, label)))[1]
         tracer = (first if first.value else second).holding(output)
-        for origin in (first.item, second.item):
-            if isinstance(origin, Tracer) and origin.shape and origin.buffer.scope.open:
-                tracer.buffer.twins += (origin.buffer,)
-                origin.buffer.twins += (tracer.buffer,)
+        for origin in (first, second):
+            if origin.outlives_scope and origin.item.shape:
+                tracer.buffer.twins += (origin.item.buffer,)
+                origin.item.buffer.twins += (tracer.buffer,)
         return tracer
 
     def _record(self) -> None:
         trace, blocks = self._trace, []
+        outputs = tuple(output for _, output in self._joins.values())
         for side, arm in enumerate(self._arms):
             trace.enter(arm.scope)
-            results = tuple(join[side].as_value(_kind(join[2])) for join in self._joins.values())
+            results = [pair[side].as_value((out.shape, out.dtype)) for pair, out in self._joins.values()]
             trace.leave(arm.scope)
-            blocks.append(trace.block(arm.scope, (), results))
-        outputs = tuple(output for _, _, output in self._joins.values())
-        if not outputs:
-            return
-        plain_test = all(not output.shape and output.dtype == "bool" for output in outputs) and all(
-            not node.blocks and PRIMITIVES[node.op].elementwise for block in blocks for node in block.nodes
-        )
-        if len(outputs) == 1 and plain_test and self._as_logic(*blocks, outputs):
-            return
-        trace.add(Node("cond", (self._predicate,), outputs, {}, tuple(blocks), self._source))
+            blocks.append(trace.block(arm.scope, (), tuple(results)))
+        if outputs and not self._as_logic(blocks, outputs):
+            trace.add(Node("cond", (self._predicate,), outputs, {}, tuple(blocks), self._source))
 
-    def _as_logic(self, then: Any, otherwise: Any, outputs: tuple[Value, ...]) -> bool:
+    def _as_logic(self, blocks: list[Block], outputs: tuple[Value, ...]) -> bool:
         """`a and b` of simple comparisons needs no branch: no derivative passes through either."""
-        for op, fixed, rest, outcome in (
-            ("logical_and", otherwise, then, False),
-            ("logical_or", then, otherwise, True),
+        if [(output.shape, output.dtype) for output in outputs] != [((), "bool")] or not all(
+            _is_harmless(node) for block in blocks for node in block.nodes
+        ):
+            return False
+        for op, (rest, fixed), outcome in (
+            ("logical_and", blocks, False),
+            ("logical_or", blocks[::-1], True),
         ):
             known = fixed.results[0]
             if known is self._predicate or (known.constant is not None and bool(known.constant) is outcome):
@@ -159,8 +157,10 @@ class Branch:
         return False
 
 
-def _kind(value: Value) -> Kind:
-    return value.shape, value.dtype
+def _is_harmless(node: Node) -> bool:
+    """Whether running it on the wrong side of a test costs next to nothing and cannot fail."""
+    fixed_index = node.op == "index" and all(index.constant is not None for index in node.inputs[1:])
+    return not node.blocks and not node.outputs[0].shape and (fixed_index or PRIMITIVES[node.op].elementwise)
 
 
 def choose(test: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:

@@ -22,8 +22,19 @@ from adbench.capture.tracer import is_traced
 
 CONTAINERS = (list, dict, set, collections.deque)
 _MUTATORS = frozenset(
-    "add append appendleft clear discard extend extendleft insert pop popitem popleft remove reverse rotate "
-    "setdefault sort update".split()
+    {"add", "append", "appendleft", "extend", "extendleft", "insert", "setdefault", "update"}
+    | {"clear", "discard", "pop", "popitem", "popleft", "remove", "reverse", "rotate", "sort"}
+)
+# Inside a branch these must be translated even on plain arguments, or their write could not be taken back.
+_WRITERS = (
+    np.copyto,
+    np.fill_diagonal,
+    np.put,
+    np.putmask,
+    np.place,
+    np.ufunc.at,
+    np.ndarray.fill,
+    np.ndarray.sort,
 )
 _FRAME_READERS = (super, locals, globals, vars, dir, eval, exec)
 # The position of the iterable that each of these loops over.
@@ -167,7 +178,9 @@ def _construct(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 def _translated(function: Any, bound: tuple[Any, ...], /, *args: Any, **kwargs: Any) -> Any:
     translation, args = translation_of(function), bound + args
-    if translation and (translation.always or is_traced(args) or is_traced(kwargs)):
+    trace = current()
+    writes = trace.scope is not trace.root and ("out" in kwargs or function in _WRITERS)
+    if translation and (translation.always or writes or is_traced(args) or is_traced(kwargs)):
         return dispatch(function, *map(_callback, args), **kwargs)
     return function(*args, **kwargs)
 

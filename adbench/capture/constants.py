@@ -71,7 +71,7 @@ class Constants:
     def cast(self, value: Value, dtype: DType) -> Value:
         assert value.constant is not None
         if (value, dtype) not in self._casts:
-            converted = value.constant.astype(NUMPY_TYPES[dtype])
+            converted: np.ndarray = value.constant.astype(NUMPY_TYPES[dtype])
             self._casts[value, dtype] = (
                 constant(converted, value.name) if value.shape else self.scalar(converted.item())
             )

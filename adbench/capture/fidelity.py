@@ -32,8 +32,10 @@ def as_users_error(problem: Problem, error: BaseException) -> InputError:
         message += ". It is called with two arguments, as f(x, data)."
     elif problem.data is None and "NoneType" in str(error):
         message += ". No data was given: pass it with --data, or as the problem's second argument."
-    elif isinstance(error, KeyError) and hasattr(problem.data, "keys"):
+    elif isinstance(error, KeyError | AttributeError) and hasattr(problem.data, "keys"):
         message += f". The data has: {', '.join(map(str, list(problem.data.keys())[:30]))}."
+    elif isinstance(error, IndexError) and "integer" in str(error):
+        message += ". Convert an index that was read as decimals with .astype(int)."
     return UserCodeError(located(message, source))
 
 

@@ -83,6 +83,7 @@ class Folder:
             rare = [kind >= len(counts) or counts[kind] == 1 for kind in kinds]
             first = rare.index(False) if False in rare else len(steps)
             stop = len(steps) - rare[-1]
+            first += _starts_from_parameters(steps[first : first + 3], kinds[first : first + 3])
             for start in (first + extra for extra in _EXTRA_PEELS[: 1 if banked else None]):
                 distinct = len(set(kinds[start:stop]))
                 if not 0 < distinct <= min(_MOST_KINDS, (stop - start) // 2) or start > max(stop // 2, 2):
@@ -107,6 +108,14 @@ class Folder:
         return []
 
 
+def _starts_from_parameters(steps: list[Step], kinds: list[int]) -> bool:
+    """Whether the first step reads a parameter where the next two read data, which is cheaper to loop over."""
+    return len(kinds) == kinds.count(kinds[0] if kinds else 0) == 3 and any(
+        first.constant is None and second.constant is not None and third.constant is not None
+        for first, second, third in zip(*(step.reads for step in steps))
+    )
+
+
 def _defined_in(nodes: list[Node]) -> set[Value]:
     return {output for node in nodes for output in node.outputs}
 
@@ -116,7 +125,7 @@ def _kinds(steps: list[Step], made: set[Value]) -> list[int]:
     numbers: dict[object, int] = {}
     return [
         numbers.setdefault(
-            (step.signature, made and tuple(value in made for value in step.reads) or ()), len(numbers)
+            (step.signature, (made and tuple(value in made for value in step.reads)) or ()), len(numbers)
         )
         for step in steps
     ]

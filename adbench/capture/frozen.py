@@ -36,7 +36,18 @@ class Leaf:
             return (array.shape, dtype_of(array)) if array.dtype.kind in "biuf" and array.size else None
         return None
 
+    @property
+    def name(self) -> str | None:
+        return self.value.name if self.value else None
+
+    @property
+    def outlives_scope(self) -> bool:
+        """Whether it is an array from before the branch or loop, whose own elements are joined apart."""
+        return isinstance(self.item, Tracer) and self.item.buffer.scope.open
+
     def same(self, other: "Leaf") -> bool:
+        if self.outlives_scope and other.outlives_scope and self.item.buffer is other.item.buffer:
+            return self.item is other.item or np.array_equal(self.item.positions, other.item.positions)
         if self.value is not None or other.value is not None:
             return self.value is other.value
         if self.item is other.item:
@@ -99,6 +110,8 @@ def _freeze(item: Any, leaves: list[Leaf], depth: int) -> tuple[Any, Any]:
     children = _children(item) if depth else None
     if children is None:
         item = shadow(item)
+        if isinstance(item, Tracer) and not item.buffer.scope.open:
+            item = UNDEFINED  # held by an object that only the other arm made
         leaves.append(
             Leaf(item, item.value if isinstance(item, Tracer) else item if type(item) is Value else None)
         )
@@ -151,4 +164,4 @@ def joint_kind(first: Leaf, second: Leaf) -> Kind | Conflict:
 
 
 def write(slot: Slot, item: Any) -> None:
-    slot.write(lift(item) if isinstance(slot, Region) else item)
+    slot.write(lift(item) if isinstance(slot, Region) and not isinstance(item, Value) else item)

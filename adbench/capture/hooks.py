@@ -15,7 +15,7 @@ from adbench.capture.branches import Branch, decide, negate
 from adbench.capture.calls import CONTAINERS, call, is_user_function, steps, touch_contents
 from adbench.capture.failures import Attempt, fail
 from adbench.capture.indexing import getitem
-from adbench.capture.registry import dispatch
+from adbench.capture.registry import dispatch, translation_of
 from adbench.capture.slots import UNDEFINED, Attribute, Cell, Conflict, Element, Entry
 from adbench.capture.trace import current, refuse
 from adbench.capture.tracer import ARITHMETIC, Tracer, asarray, is_traced, shadow
@@ -140,6 +140,8 @@ def item(holder: Any, index: Any) -> Any:
     if type(index) is not int and is_traced(index):
         if isinstance(holder, np.ndarray | list | tuple):
             return getitem(holder, index)
+        if translation_of(reader := getattr(type(holder), "__getitem__", None)):
+            return dispatch(reader, holder, index)
         if hasattr(holder, "iloc"):
             return dispatch(operator.getitem, holder, index)
     method = None if isinstance(holder, np.ndarray) else _user_method(holder, "__getitem__")
@@ -171,6 +173,8 @@ def update_attribute(op: str, holder: Any, label: str, change: Any) -> None:
 class Target:
     """Wraps the object on the left of `a[i] = ...`, `a.b = ...` or `del`."""
 
+    holder: Any
+
     def __init__(self, holder: Any) -> None:
         if id(getattr(holder, "obj", holder) if _is_pandas(holder) else holder) in current().data_ids:
             refuse_changing_data()
@@ -180,6 +184,10 @@ class Target:
         holder, trace = self.holder, current()
         if isinstance(holder, np.ndarray) or type(holder) is Tracer:
             setitem(holder, index, new)
+            return
+        if isinstance(holder, list) and isinstance(index, Tracer):
+            for position, old in enumerate(holder):
+                self[position] = np.where(np.remainder(index, len(holder)) == position, new, old)
             return
         if isinstance(holder, dict):
             trace.touch(Entry(holder, index))

@@ -61,7 +61,8 @@ def getitem(array: Any, key: Any) -> Any:
     shape = selected_shape(array.shape, entries)
     if 0 in shape:
         return np.empty(shape, array.dtype)
-    if shape and array.shape and not any(isinstance(entry, np.ndarray | Tracer) for entry in entries):
+    basic = not any(isinstance(entry, np.ndarray | Tracer) for entry in entries)
+    if basic and array.shape and (shape or Ellipsis in entries):
         return array.view_of(shape, lambda at: at[entries], lambda value: select(value, entries, shape))
     if array.buffer.owners is None or is_dynamic(entries):
         return wrap(select(array.value, entries, shape))
@@ -84,7 +85,8 @@ def select(value: Value, entries: tuple[Any, ...], shape: Shape) -> Value:
     gap = next((at for at, entry in enumerate(used) if entry is Ellipsis), len(used))
     used[gap : gap + 1] = [slice(None)] * (value.ndim - len(used[:gap] + used[gap + 1 :]))
     key: list[slice | None] = []
-    indices, vectors = [], []
+    indices: list[Value] = []
+    vectors = []
     for entry, size in zip(used, value.shape):
         if isinstance(entry, slice):
             span = range(size)[entry]

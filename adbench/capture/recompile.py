@@ -55,7 +55,7 @@ def _text_of(file: str) -> str:
 @functools.lru_cache(maxsize=1024)
 def _twin(code: CodeType, file: str, _identity: int) -> Twin | None:
     spans: list[Any] = [span for span in code.co_positions() if None not in span and span[2:] != (0, 0)]
-    node = find_definition(_text_of(file), code.co_name, code.co_firstlineno, spans)
+    node: Any = find_definition(_text_of(file), code.co_name, code.co_firstlineno, spans)
     if node is None or isinstance(node, ast.AsyncFunctionDef):
         return None
     numbers = frozenset(

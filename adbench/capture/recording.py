@@ -22,7 +22,7 @@ from adbench.program.graph import Block, Program, Source, Value
 from adbench.program.interpreter import evaluate
 from adbench.program.simplify import simplify
 
-# A first guard against a gross fault, for programs that are never checked. Verdicts apply a far finer one.
+# Guards programs that are never checked against a gross fault. Verdicts apply a far finer test.
 _AGREEMENT = 1e-5
 
 
@@ -56,7 +56,7 @@ def capture(problem: Problem, *, terms: bool = False) -> Program:
 
 @contextmanager
 def _without_collection() -> Iterator[None]:
-    """A long loop makes millions of objects that all stay alive, so looking for garbage only costs time."""
+    """A long loop makes millions of objects that all stay alive, so collecting only costs time."""
     enabled = gc.isenabled()
     gc.disable()
     try:

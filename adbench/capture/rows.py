@@ -84,7 +84,8 @@ class Rows:
         for position, (array, index) in enumerate(found):
             ours = index and array in arrays
             groups.setdefault(array if ours else array.constant is None, []).append(position)
-        shape, parts, order = node.inputs[0].shape, [], np.empty(len(found), int)
+        shape, order = node.inputs[0].shape, np.empty(len(found), int)
+        parts: list[Value] = []
         for key, positions in groups.items():
             start, rows = sum(part.shape[0] for part in parts), np.arange(len(positions))
             if isinstance(key, Value):

@@ -19,7 +19,7 @@ def _zeros(like: Value) -> Value:
 
 
 class ScanBuilder:
-    """`kinds[t]` is the same for steps with the same operations. Several kinds become a branch on the data."""
+    """Steps with the same operations are of one kind. Several kinds become a branch on the data."""
 
     def __init__(
         self,
@@ -82,7 +82,7 @@ class ScanBuilder:
         return [*self._before.nodes, scan]
 
     def _plan_outputs(self, end: int) -> dict[Place, list[Value]]:
-        """The results that are collected from every step. One that is needed from the last alone is carried."""
+        """The results to collect from every step. One that is needed from the last alone is carried."""
         carries = self._carries
         escaping: dict[Place, list[Value]] = {}
         for value in carries.origin:

@@ -47,7 +47,7 @@ def digests(data: Any) -> dict[int, tuple[str, bytes]]:
         if hasattr(part, "iloc"):
             columns = [part] if part.ndim == 1 else [part.iloc[:, at] for at in range(part.shape[1])]
             content: Any = [
-                (column.name, column.tolist() if column.dtype == object else column.array)
+                (column.name, list(map(id, column.array)) if column.dtype == object else column.array)
                 for column in columns
             ]
         elif isinstance(part, Mapping | list):

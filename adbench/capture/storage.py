@@ -14,7 +14,7 @@ from adbench.program.graph import Value
 
 
 class Buffer:
-    """`positions` are arrays of row-major offsets into the buffer, in the shape of what is read or written."""
+    """`positions` are row-major offsets into the buffer, in the shape of what is read or written."""
 
     __slots__ = ("base", "offsets", "owners", "scope", "stale", "twins", "version")
 

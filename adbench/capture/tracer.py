@@ -191,7 +191,8 @@ class Tracer:
 
 
 def _refuse_conversion(construct: str, instead: str) -> NoReturn:
-    if calling := current().calling:
+    calling = current().calling
+    if calling and not isinstance(calling[-1], type):
         refuse_function(calling[-1])
     refuse(f"{construct} of a value that depends on the parameters", instead)
 
@@ -259,7 +260,7 @@ def shadow(item: Any) -> Any:
     if item is owner and owner.flags.c_contiguous:
         return root
     start = (item.__array_interface__["data"][0] - owner.__array_interface__["data"][0]) // item.itemsize
-    grid = np.indices(item.shape, sparse=True)
+    grid: Any = np.indices(item.shape, sparse=True)
     positions = np.asarray(sum((at * (step // item.itemsize) for at, step in zip(grid, item.strides)), start))
     return root.view_of(item.shape, lambda _: positions, None)
 
@@ -345,7 +346,7 @@ def apply(op: str, *operands: Any, **params: Any) -> Any:
         raise ValueError("all input arrays must have the same shape")
     if any(0 in value.shape for value in values):
         if op != "concatenate":
-            stand_ins = [np.zeros(value.shape, NUMPY_TYPES[value.dtype]) for value in values]
+            stand_ins: list[Any] = [np.zeros(value.shape, NUMPY_TYPES[value.dtype]) for value in values]
             return primitive.numpy(*stand_ins, **params)
         values = [value for value in values if value.size] or values[:1]
     outputs = trace.emit_all(op, *values, **params)

@@ -39,7 +39,7 @@ class _Carry:
             self.slot.write(self.match)
             return
         structure, pairs = self.match
-        items = []
+        items: list[Any] = []
         for (before, after), state in zip(pairs, self.states):
             if isinstance(state, Value):
                 items.append(after.holding(replacements.get(state, state)))
@@ -145,9 +145,7 @@ class While:
             kind = None if fixed and not isinstance(state, Value) else joint_kind(first, last)
             if isinstance(kind, tuple):
                 name = getattr(slot, "name", None)
-                label = (
-                    name.removeprefix(OWN_PREFIX) if isinstance(name, str) else last.value and last.value.name
-                )
+                label = name.removeprefix(OWN_PREFIX) if isinstance(name, str) else last.name
                 unchanged = isinstance(state, Value) and (state.shape, state.dtype) == kind
                 states.append(state if unchanged else Value(*kind, label))
             else:
@@ -175,4 +173,6 @@ class While:
         trace.add(Node("while", initial, tuple(outputs.values()), {}, blocks, self._plain.source))
         for carry in self._carries.values():
             carry.fill(outputs)
+        for name in self._names:
+            trace.scope.journal.pop(Entry(self._variables, name).key, None)
         self.done = True

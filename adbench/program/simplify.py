@@ -59,11 +59,14 @@ class _Simplifier:
             node = _vector_as_slice(node)
         elif node.op == "reshape" and (inner := self._made_by.get(node.inputs[0])) and inner.op == "reshape":
             node = replace(node, inputs=inner.inputs)
+        elif node.op == "transpose" and (inner := self._made_by.get(node.inputs[0])) and inner.op == node.op:
+            axes = tuple(inner.params["axes"][axis] for axis in node.params["axes"])
+            node = replace(node, inputs=inner.inputs, params={"axes": axes})
         first, output = node.inputs[0], node.outputs[0]
         if all(value.constant is not None for value in node.inputs) and len(node.outputs) == 1:
             result = PRIMITIVES[node.op].numpy(*[value.constant for value in node.inputs], **node.params)
             self._same[output] = constant(np.array(result), output.name)
-        elif node.op in ("reshape", "index") and len(node.inputs) == 1 and first.shape == output.shape:
+        elif _does_nothing(node):
             self._alias(output, first)
         elif (twin := known.setdefault((node.op, node.inputs, repr(node.params)), node)) is not node:
             for value, other in zip(node.outputs, twin.outputs):
@@ -94,6 +97,14 @@ class _Simplifier:
             "index", first.inputs[0], constant(np.array(rows)), source=node.source, **first.params
         )
         return replace(taken, outputs=node.outputs)
+
+
+def _does_nothing(node: Node) -> bool:
+    if node.op == "transpose":
+        return list(node.params["axes"]) == sorted(node.params["axes"])
+    return node.op in ("reshape", "index") and [value.shape for value in node.inputs] == [
+        node.outputs[0].shape
+    ]
 
 
 def _vector_as_slice(node: Node) -> Node:
