@@ -12,9 +12,10 @@ import numpy as np
 
 from adbench.backends.contract import Call, Code
 from adbench.backends.python import functional
-from adbench.backends.python.calls import Float64Adapter, Step, TimedCall, define, first_line
+from adbench.backends.python.calls import Float64Adapter, GeneratedCode, Step, TimedCall, define, first_line
+from adbench.backends.python.data import is_numeric, map_leaves
 from adbench.backends.python.functional import Route
-from adbench.backends.python.native import Native, is_numeric, map_leaves
+from adbench.backends.python.native import Native
 from adbench.errors import BackendError, UnsupportedError
 from adbench.operators import OPERATORS
 
@@ -67,7 +68,7 @@ class JaxAdapter(Float64Adapter):
         return {"jax": jax.__version__, "jaxlib": jaxlib.__version__}
 
     def prepare(self, backend: str, code: Code, operator: str, x0: np.ndarray, *vectors: np.ndarray) -> Call:
-        function = _generated(code) if code.native is None else _native(code)
+        function = _generated(code) if isinstance(code, GeneratedCode) else _native(code)
         arguments = (x0, *vectors)
         try:
             return _prepare(_compiled, backend, function, operator, arguments, code)
@@ -129,8 +130,8 @@ def _prepare(
 ) -> TimedCall:
     """The call by the first route that JAX offers."""
     x0, f = arguments[0], function.bind(function.large)
-    if operator in ("value", "gradient") and code.native is None:
-        output = ()  # no route depends on it, and tracing takes time
+    if isinstance(code, GeneratedCode):
+        output = code.output
     else:
         output = (f(jnp.asarray(x0)) if finish is _eager else jax.eval_shape(f, x0)).shape
     routes = functional.routes(operator, x0.size, output)
@@ -149,7 +150,7 @@ def _prepare(
             if finish is _eager:
                 _blame_custom_rule(error, operator, f, x0)
             raise
-        except (TypeError, ValueError, NotImplementedError) as error:
+        except Exception as error:
             if reason := _not_offered(error):
                 reasons.append(reason)
                 continue

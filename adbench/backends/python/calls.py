@@ -12,6 +12,14 @@ from adbench.backends.contract import Code
 
 # (x, *vectors) -> (value, result), in one library's arrays.
 Step = Callable[..., tuple[Any, Any]]
+Scope = Callable[[], AbstractContextManager[Any]]
+
+
+@dataclass(frozen=True)
+class GeneratedCode(Code):
+    """`output` is the result's shape, which decides the route to some operators."""
+
+    output: tuple[int, ...] = ()
 
 
 @dataclass
@@ -26,7 +34,7 @@ class TimedCall:
     load: Callable[..., Any]
     unload: Callable[[Any], np.ndarray]
     note: str = ""
-    scope: Callable[[], AbstractContextManager[Any]] = nullcontext
+    scope: Scope = nullcontext
 
     def evaluate(self, x: np.ndarray, *vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with self.scope():
@@ -51,7 +59,7 @@ class Float64Adapter:
 
 def define(code: Code) -> Callable[[Any, Any], Any]:
     """The function that generated source defines."""
-    namespace: dict[str, Any] = {"__name__": "generated"}
+    namespace: dict[str, Any] = {}
     exec(compile(code.source, f"<generated {code.entry}>", "exec"), namespace)
     return namespace[code.entry]
 

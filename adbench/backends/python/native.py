@@ -1,19 +1,22 @@
 """The user's own code as a worker receives it, and its data in a library's arrays."""
 
 import copy
-import dataclasses
+import importlib
 import inspect
+import io
 import pickle
+import site
 import sys
+import sysconfig
 import types
-from collections.abc import Callable, Mapping
+import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from adbench.backends.contract import Code
+from adbench.backends.python.data import map_leaves
 from adbench.errors import BackendError
 from adbench.problem import LogDensity, Problem
 
@@ -30,10 +33,18 @@ class SourceFile:
         folder = str(Path(self.path).parent)
         if folder not in sys.path:
             sys.path.append(folder)
-        module = types.ModuleType(f"native_{Path(self.path).stem}")
+        importlib.invalidate_caches()
+        before = set(sys.modules)
+        module = types.ModuleType(f"native_{uuid.uuid4().hex}")
         module.__file__ = self.path
         sys.modules[module.__name__] = module
-        exec(compile(self.text, self.path, "exec"), module.__dict__)
+        try:
+            exec(compile(self.text, self.path, "exec"), module.__dict__)
+        finally:
+            # The worker outlives this run, and the file's neighbours may be edited before the next.
+            for name in set(sys.modules) - before - {module.__name__}:
+                if not is_installed(sys.modules[name]):
+                    del sys.modules[name]
         if not hasattr(module, self.name):
             raise BackendError(f"{self.path} does not define {self.name!r}.")
         return getattr(module, self.name)
@@ -50,9 +61,18 @@ class Native:
     options: dict[str, Any]
 
     @staticmethod
-    def unpack(code: Code) -> "Native":
-        """A fresh copy, so that no two prepared calls share any state."""
-        native = pickle.loads(code.native)
+    def unpack(code: Code, *, anonymous: bool = False) -> "Native":
+        """A fresh copy, so that no two prepared calls share any state.
+
+        If `anonymous`, copied functions drop their module's name, where a compiler would seek their globals.
+        """
+        unpickler = pickle.Unpickler(io.BytesIO(code.native))
+        native = unpickler.load()
+        if anonymous:
+            copied = {id(each): each for each in unpickler.memo.copy().values()}
+            for each in copied.values():
+                if inspect.isfunction(each) and id(each.__globals__) in copied:
+                    each.__globals__.pop("__name__", None)
         if isinstance(native.code, SourceFile):
             native.code = native.code.load()
         return native
@@ -78,60 +98,22 @@ class Native:
         return flat_function
 
 
-def map_leaves(change: Callable[[Any], Any], data: Any) -> Any:
-    """A copy of dicts, sequences and plain objects, with `change` applied to everything else in them."""
-    if isinstance(data, Mapping):
-        return {key: map_leaves(change, entry) for key, entry in data.items()}
-    changed = change(data)
-    if changed is not data:
-        return changed
-    if isinstance(data, list | tuple):
-        entries = (map_leaves(change, entry) for entry in data)
-        return getattr(data, "_make", type(data))(entries)
-    if callable(data) or inspect.ismodule(data) or hasattr(data, "shape"):
-        return data
-    if dataclasses.is_dataclass(data):
-        names = [field.name for field in dataclasses.fields(data)]
-    elif type(data).__module__ == "types" or _holds_arrays(data):
-        names = list(getattr(data, "__dict__", ()))
-    else:
-        return data
-    changed = copy.copy(data)
-    for name in names:
-        object.__setattr__(changed, name, map_leaves(change, getattr(data, name)))
-    return changed
+_LIBRARIES = (
+    *(sysconfig.get_path(kind) for kind in ("stdlib", "platstdlib", "purelib", "platlib")),
+    *site.getsitepackages(),
+    site.getusersitepackages(),
+)
 
 
-def _holds_arrays(data: Any) -> bool:
-    return any(hasattr(entry, "shape") for entry in getattr(data, "__dict__", {}).values())
-
-
-def plain_data(data: Any) -> Any:
-    """The data with NumPy's arrays and Python's numbers for its leaves, and a table as a dict of columns."""
-    return map_leaves(_plain_leaf, data)
-
-
-def _plain_leaf(leaf: Any) -> Any:
-    if hasattr(leaf, "columns") and hasattr(leaf, "items"):
-        return {name: _plain_leaf(column) for name, column in leaf.items()}
-    if isinstance(leaf, np.generic):
-        return leaf.item()
-    if isinstance(leaf, list) and leaf:
-        try:
-            array = np.array(leaf)
-        except (TypeError, ValueError, RuntimeError):
-            return leaf
-        return _plain_leaf(array) if array.dtype.kind in "biuf" else leaf
-    if not hasattr(leaf, "__array__") or isinstance(leaf, type):
-        return leaf
-    if getattr(getattr(leaf, "dtype", None), "kind", "") in tuple("iuf") and np.any(
-        getattr(leaf, "hasnans", False)
-    ):
-        return leaf.to_numpy(float, na_value=np.nan)
-    array = np.asarray(leaf.detach() if hasattr(leaf, "detach") else leaf)
-    wide = {"f": np.float64, "i": np.int64, "u": np.int64}.get(array.dtype.kind, array.dtype)
-    return array.astype(wide, order="C", copy=False)
-
-
-def is_numeric(leaf: Any) -> bool:
-    return isinstance(leaf, np.ndarray) and leaf.dtype.kind in "bif"
+def is_installed(module: Any) -> bool:
+    """Whether a module belongs to a library, and not to the user."""
+    # Read from the namespace, since some modules answer for any attribute or load on first use.
+    namespace = getattr(module, "__dict__", {})
+    file = namespace.get("__file__")
+    if namespace.get("__name__") == "__main__":
+        return False
+    if not isinstance(file, str) or not file.endswith(".py") or file.startswith(_LIBRARIES):
+        return True
+    package = namespace["__name__"].partition(".")[0]
+    top = getattr(sys.modules.get(package), "__file__", None) or ""
+    return package == "adbench" or top.startswith(_LIBRARIES)

@@ -3,9 +3,7 @@
 import contextlib
 import copy
 import inspect
-import site
 import sys
-import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 from threading import Lock
@@ -14,7 +12,8 @@ from typing import Any
 import cloudpickle
 
 from adbench.backends.contract import Code
-from adbench.backends.python.native import Native, SourceFile, plain_data
+from adbench.backends.python.data import plain_data
+from adbench.backends.python.native import Native, SourceFile, is_installed
 from adbench.errors import InputError
 from adbench.problem import Problem
 
@@ -60,7 +59,7 @@ def _read(spec: str) -> SourceFile:
 def _source_of(code: Any) -> str:
     for candidate in (code, getattr(code, "func", code), type(code)):
         with contextlib.suppress(OSError, TypeError):
-            if inspect.isroutine(candidate) or not _is_installed(inspect.getmodule(candidate)):
+            if inspect.isroutine(candidate) or not is_installed(inspect.getmodule(candidate)):
                 return inspect.getsource(candidate)
     return f"# {type(code).__qualname__}\n"
 
@@ -85,7 +84,7 @@ def _copying_own_modules() -> Iterator[None]:
         module
         for name, module in list(sys.modules.items())
         if inspect.ismodule(module)
-        and not _is_installed(module)
+        and not is_installed(module)
         and name == module.__name__
         and name not in already
     ]
@@ -96,23 +95,3 @@ def _copying_own_modules() -> Iterator[None]:
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
-
-
-_LIBRARIES = (
-    *(sysconfig.get_path(kind) for kind in ("stdlib", "platstdlib", "purelib", "platlib")),
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-)
-
-
-def _is_installed(module: Any) -> bool:
-    # Read from the namespace, since some modules answer for any attribute or load on first use.
-    namespace = getattr(module, "__dict__", {})
-    file = namespace.get("__file__")
-    if namespace.get("__name__") == "__main__":
-        return False
-    if not isinstance(file, str) or not file.endswith(".py") or file.startswith(_LIBRARIES):
-        return True
-    package = namespace["__name__"].partition(".")[0]
-    top = getattr(sys.modules.get(package), "__file__", None) or ""
-    return package == "adbench" or top.startswith(_LIBRARIES)

@@ -32,7 +32,7 @@ class Schedule:
                 continue
             if output.name is None or output in anonymous:
                 width = _width(node, widths)
-                if width <= _WIDTH:
+                if width <= _WIDTH or block.results == (output,):
                     widths[output] = width
         self.inlined = set(widths)
 

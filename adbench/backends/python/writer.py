@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from adbench.backends.contract import Code
+from adbench.backends.python.calls import GeneratedCode
 from adbench.backends.python.expressions import Expr, Row, joined, literal
 from adbench.backends.python.schedule import Schedule
 from adbench.errors import UnsupportedError
@@ -42,6 +42,11 @@ class Writer(ABC):
         self.names = Names((*_RESERVED, *self.reserved, *self.helpers))
         self.entry = self.names.fresh("f" if program.name in _SCRIPT else program.name)
         self.names[program.x] = "x"
+        # A variable keeps its name even if it starts as a constant of that name.
+        variables = {value.name for node in program.body.walk() for value in node.outputs}
+        for value in program.data():
+            if value.name and value.name in variables:
+                self.names[value] = self.names.fresh(f"{value.name}_0")
         self.data: dict[str, Any] = {}
         self.definitions: dict[str, str] = {}
         self._lines: list[str] = []
@@ -70,7 +75,7 @@ class Writer(ABC):
     @abstractmethod
     def write_while(self, node: Node) -> None: ...
 
-    def code(self) -> Code:
+    def code(self) -> GeneratedCode:
         with self.block(self.program.body) as (result,):
             self.line(f"return {self.as_array(result)}")
         words = set(re.findall(r"\w+", "\n".join(self._lines)))
@@ -79,7 +84,8 @@ class Writer(ABC):
         body = "\n".join([f"def {self.entry}(x, data):", *unpacking, *self._lines])
         parts = [*(text.strip() for text in self.definitions.values()), body]
         header = ("import math\n\n" if any("math." in part for part in parts) else "") + self.imports
-        return Code("\n\n\n".join([header, *parts]) + "\n", self.entry, data)
+        source = "\n\n\n".join([header, *parts]) + "\n"
+        return GeneratedCode(source, self.entry, data, output=self.program.output.shape)
 
     def line(self, text: str) -> None:
         self._lines.append("    " * self._depth + text)

@@ -1,26 +1,34 @@
 """PyTorch inside its worker."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 
 from adbench.backends.contract import Call, Code
-from adbench.backends.python.calls import Float64Adapter, Step, TimedCall, define, first_line
+from adbench.backends.python.calls import (
+    Float64Adapter,
+    GeneratedCode,
+    Scope,
+    Step,
+    TimedCall,
+    define,
+    first_line,
+)
 from adbench.backends.torch import compiled, custom, native, per_sample, routes
-from adbench.backends.torch.routes import Function, Tensor
-from adbench.errors import BackendError, UnsupportedError
+from adbench.backends.torch.native import Target
+from adbench.backends.torch.routes import Tensor
+from adbench.errors import AdbenchError, UnsupportedError
 from adbench.operators import OPERATORS, VALUE
 
 # How PyTorch raises where other libraries give NaN: in a factorisation, or in checking a distribution.
 _OUTSIDE_DOMAIN = re.compile(r"linalg\.|to satisfy the constraint|to be within the support")
 _NOT_OFFERED = re.compile(r"not implemented|does not support|not supported|not currently support")
-_VMAP = re.compile(r"vmap|functorch")
+_NEEDS_FUNCTORCH = re.compile(r"vmap|functorch")
 
 
 @dataclass
@@ -41,53 +49,41 @@ class TorchAdapter(Float64Adapter):
         return {"torch": str(torch.__version__)}
 
     def prepare(self, backend: str, code: Code, operator: str, x0: np.ndarray, *vectors: np.ndarray) -> Call:
-        own = None if code.native is None else native.load(code, x0)
-        f = own.f if own else _generated(code)
-        scope = partial(native.default_dtype, own.dtype) if own else nullcontext
-        details = OPERATORS.get(operator, VALUE)
-        load = partial(_load, operator != "value" and not compiled.is_functional(backend, operator))
-        with scope():
-            y = f(torch.tensor(x0, requires_grad=own is not None))
-        output, rules = tuple(y.shape), custom.rules(y)
-
-        option = backend.partition(":")[2]
-        if option == "compile":
-            steps = compiled.routes(f, operator, x0.size, output)
-        elif option and operator == "per-sample" and own and own.model and own.model.is_variable:
-            with scope():
-                step, hooks = per_sample.route(option, own.model, own.data, torch.tensor(x0))
-            steps, scope = {"": step}, partial(_both, scope, hooks)
-        elif option == "opacus" and operator == "per-sample":
-            raise UnsupportedError(
-                "Opacus hooks into the layers of a torch.nn.Module. Give one as native code."
-            )
-        elif option and operator == "per-sample":
-            steps = {"": partial(routes.jacobian, f, option == "vmap")}
+        option, details = backend.partition(":")[2], OPERATORS.get(operator, VALUE)
+        if isinstance(code, GeneratedCode):
+            target = _generated(code)
         else:
-            steps = routes.routes(f, operator, x0.size, output, bool(rules))
-
-        shapes = (output, details.shape(x0.size, output))
+            target = native.load(code, x0, compiling=option == "compile")
+        load = partial(_load, operator != "value" and not compiled.is_functional(backend, operator))
+        shapes = (target.output, details.shape(x0.size, target.output))
         try:
-            if rules and details.order == 2:
-                with scope():
-                    custom.require_differentiable(f, torch.tensor(x0, requires_grad=True))
-            call = _first_that_runs(
-                steps, lambda step: _TorchCall(step, load, _unload, "", scope, shapes), x0, vectors
-            )
-        except (RuntimeError, TypeError, ValueError, IndexError, AttributeError) as error:
-            if isinstance(error, BackendError):
-                raise
-            if not option:
-                custom.blame(error, rules)
-            if _NOT_OFFERED.search(str(error)) or (option == "vmap" and _VMAP.search(str(error))):
+            with target.scope():
+                if target.rules and details.order == 2:
+                    custom.require_differentiable(target.f, torch.tensor(x0, requires_grad=True))
+                steps, scope = _steps(target, option, operator, x0)
+            notes = (f"By {description}." if description else "" for description in steps)
+            calls = [
+                _TorchCall(step, load, _unload, note, scope, shapes)
+                for step, note in zip(steps.values(), notes)
+            ]
+            call = _first_that_runs(calls, x0, *vectors)
+        except AdbenchError:
+            raise
+        except Exception as error:
+            barred = option and _NEEDS_FUNCTORCH.search(str(error))
+            if not barred:
+                custom.blame(error, target.rules)
+            if barred or _NOT_OFFERED.search(str(error)):
                 raise UnsupportedError(
                     f"PyTorch does not offer this derivative: {first_line(error)}"
                 ) from None
-            custom.blame(error, rules)
             raise
         if option == "compile":
-            call.note = compiled.note()
+            call.note = f"{call.note} {compiled.note()}".strip()
         return call
+
+    def release(self) -> None:
+        compiled.release()
 
 
 def start(threads: int) -> TorchAdapter:
@@ -99,30 +95,37 @@ def start(threads: int) -> TorchAdapter:
     return TorchAdapter()
 
 
-def _generated(code: Code) -> Function:
+def _generated(code: GeneratedCode) -> Target:
     data = {
         name: torch.tensor(np.asarray(entry, order="C")) if isinstance(entry, np.ndarray) else entry
         for name, entry in code.data.items()
     }
     function = define(code)
-    return lambda x: function(x, data)
+    return Target(lambda x: function(x, data), code.output)
 
 
-def _first_that_runs(
-    steps: dict[str, Step], wrap: Callable[[Step], TimedCall], x0: np.ndarray, vectors: tuple[np.ndarray, ...]
-) -> TimedCall:
+def _steps(target: Target, option: str, operator: str, x0: np.ndarray) -> tuple[dict[str, Step], Scope]:
+    """The steps that may serve, by their descriptions and best first, and the scope that they run in."""
+    if option == "compile":
+        return compiled.routes(target.f, operator, x0.size, target.output), target.scope
+    if not option or operator != "per-sample":
+        return routes.routes(target.f, operator, x0.size, target.output, bool(target.rules)), target.scope
+    if target.model and target.model.is_variable:
+        step, hooks = per_sample.route(option, target.model, target.data, torch.tensor(x0))
+        return {"": step}, partial(_both, target.scope, hooks)
+    if option == "opacus" and not target.model:
+        raise UnsupportedError("Opacus hooks into the layers of a torch.nn.Module. Give one as native code.")
+    return {"": partial(routes.jacobian, target.f, option != "loop")}, target.scope
+
+
+def _first_that_runs(calls: list[_TorchCall], *arguments: np.ndarray) -> _TorchCall:
     """Not every operation has a rule for forward mode or for vmap, and only running it tells."""
-    for position, (description, step) in enumerate(steps.items(), 1):
-        call = wrap(step)
-        try:
-            call.evaluate(x0, *vectors)
-        except (RuntimeError, TypeError, ValueError):
-            if position == len(steps):
-                raise
-        else:
-            call.note = f"By {description}." if description else ""
-            break
-    return call
+    for call in calls[:-1]:
+        with suppress(RuntimeError, TypeError, ValueError):
+            call.evaluate(*arguments)
+            return call
+    calls[-1].evaluate(*arguments)
+    return calls[-1]
 
 
 def _load(tracked: bool, x: np.ndarray, *vectors: np.ndarray) -> tuple[Tensor, ...]:
@@ -137,6 +140,6 @@ def _unload(result: Tensor) -> np.ndarray:
 
 
 @contextmanager
-def _both(*scopes: Callable[[], AbstractContextManager[Any]]) -> Iterator[None]:
-    with scopes[0](), scopes[1]():
+def _both(outer: Scope, inner: Scope) -> Iterator[None]:
+    with outer(), inner():
         yield

@@ -1,5 +1,7 @@
 """The variant `torch:compile`."""
 
+import sys
+
 import torch
 
 from adbench.backends.python import functional
@@ -30,6 +32,12 @@ def routes(f: Function, operator: str, dim: int, output: tuple[int, ...]) -> dic
         # Forward over forward mode drops the second derivatives of an autograd.Function.
         if not (route.inner and route.outer)
     }
+
+
+def release() -> None:
+    """Forget compiled code, which holds on to its problem's data."""
+    if "torch._inductor" in sys.modules:
+        torch.compiler.reset()
 
 
 def note() -> str:

@@ -1,5 +1,7 @@
 """The user's own `autograd.Function` rules: finding them, and telling when one is at fault."""
 
+import inspect
+import re
 import traceback
 from typing import Any
 
@@ -8,6 +10,8 @@ import torch
 from adbench.backends.python.calls import first_line
 from adbench.backends.torch.routes import Function, Tensor, pull
 from adbench.errors import BackendError
+
+_Rule = torch.autograd.function.BackwardCFunction
 
 
 def rules(y: Tensor) -> list[Any]:
@@ -20,7 +24,7 @@ def rules(y: Tensor) -> list[Any]:
             continue
         seen.add(node)
         waiting += [earlier for earlier, _ in node.next_functions]
-        if isinstance(node, torch.autograd.function.BackwardCFunction):
+        if isinstance(node, _Rule):
             found.append(node)
     return found
 
@@ -63,24 +67,21 @@ def _is_cut_off(returned: Tensor) -> bool:
 
 
 def blame(error: Exception, nodes: list[Any]) -> None:
-    """Raise if an error in a derivative comes from one of these rules."""
-    frames = {frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)}
-    in_a_backward = any(code.co_name in ("backward", "vjp", "jvp") for code in frames)
-    for node in nodes:
-        code = getattr(_backward(node), "__code__", None)
-        if node.name() in str(error) or code in frames:
-            raise BackendError(f"{_describe(node)} fails: {first_line(error)}", "custom-rule") from None
-    if nodes and (in_a_backward or "returned an invalid gradient" in str(error) or "custom" in str(error)):
-        raise BackendError(f"A custom derivative rule fails: {first_line(error)}", "custom-rule") from None
-
-
-def _backward(node: Any) -> Any:
-    backward = node._forward_cls.backward
-    return getattr(backward, "__wrapped__", backward)
+    """Raise if an error in a derivative comes from these rules, or from one that they call."""
+    callers = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    suspects = [caller for caller in reversed(callers) if isinstance(caller, _Rule)]
+    suspects += [node for node in nodes if f" {node.name()} " in str(error)]
+    if suspects:
+        raise BackendError(f"{_describe(suspects[0])} fails: {first_line(error)}", "custom-rule") from None
+    if nodes and re.search("returned an (invalid|incorrect number of) gradient", str(error)):
+        raise BackendError(
+            f"The derivative of a custom backward fails: {first_line(error)}", "custom-rule"
+        ) from None
 
 
 def _describe(node: Any) -> str:
-    code = _backward(node).__code__
-    inherited = _backward(node) is torch.autograd.Function.backward
-    place = "" if inherited else f" ({code.co_filename}:{code.co_firstlineno})"
+    backward = inspect.unwrap(node._forward_cls.backward)
+    code = getattr(backward, "__code__", None)
+    is_own = backward is not torch.autograd.Function.backward
+    place = f" ({code.co_filename}:{code.co_firstlineno})" if code and is_own else ""
     return f"{node._forward_cls.__name__}.backward{place}"

@@ -1,8 +1,9 @@
 """The user's own PyTorch code as a flat function."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, combinations, islice
 from typing import Any
 
@@ -10,7 +11,10 @@ import numpy as np
 import torch
 
 from adbench.backends.contract import Code
-from adbench.backends.python.native import Native, is_numeric, map_leaves
+from adbench.backends.python.calls import Scope
+from adbench.backends.python.data import is_numeric, map_leaves
+from adbench.backends.python.native import Native
+from adbench.backends.torch import custom
 from adbench.backends.torch.models import Model
 from adbench.backends.torch.routes import Function, Tensor
 
@@ -19,11 +23,15 @@ _MOST_TRIALS = 64
 
 
 @dataclass
-class NativeFunction:
+class Target:
+    """A flat function with its result's shape. The rest is for the user's own code."""
+
     f: Function
-    model: Model | None
-    data: Any
-    dtype: Any  # the default type that the code expects
+    output: tuple[int, ...]
+    scope: Scope = nullcontext
+    rules: list[Any] = field(default_factory=list)  # see `custom.rules`
+    model: Model | None = None
+    data: Any = None
 
 
 @contextmanager
@@ -36,23 +44,23 @@ def default_dtype(dtype: Any) -> Iterator[None]:
         torch.set_default_dtype(before)
 
 
-def load(code: Code, x0: np.ndarray) -> NativeFunction:
+def load(code: Code, x0: np.ndarray, *, compiling: bool) -> Target:
     with default_dtype(torch.get_default_dtype()):
-        native = Native.unpack(code)
+        native = Native.unpack(code, anonymous=compiling)
         # A file may set the default as it is loaded.
         changed = torch.get_default_dtype() != torch.float32
         dtype = torch.get_default_dtype() if changed else getattr(torch, native.options["default_dtype"])
     model = Model.of(native.code, native.problem)
     for kept in _integer_choices(native.data):
-        data = map_leaves(lambda leaf, kept=kept: _tensor(leaf, kept), native.data)  # type: ignore[misc]
+        data = map_leaves(partial(_tensor, kept=kept), native.data)
         f = native.flat(model or native.code, data, _float64)
         try:
             with default_dtype(dtype):
-                f(torch.tensor(x0))
+                y = f(torch.tensor(x0, requires_grad=True))
         except Exception as error:
             failure = error
         else:
-            return NativeFunction(f, model, data, dtype)
+            return Target(f, tuple(y.shape), partial(default_dtype, dtype), custom.rules(y), model, data)
     raise failure
 
 

@@ -1,23 +1,21 @@
 """Three routes to the gradient of each sample's loss in a module's parameters."""
 
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
 import torch
 
-from adbench.backends.python.calls import Step, first_line
-from adbench.backends.python.native import map_leaves
+from adbench.backends.python.calls import Scope, Step, first_line
+from adbench.backends.python.data import map_leaves
 from adbench.backends.torch.models import Model
 from adbench.backends.torch.routes import Tensor
 from adbench.errors import UnsupportedError
 
 
-def route(
-    name: str, model: Model, data: Any, x0: Tensor
-) -> tuple[Step, Callable[[], AbstractContextManager[Any]]]:
+def route(name: str, model: Model, data: Any, x0: Tensor) -> tuple[Step, Scope]:
     """The step for "loop", "vmap" or "opacus", and the scope that it must run in."""
     samples = Samples(model, data, x0)
     if name == "opacus":

@@ -16,6 +16,8 @@ Function = Callable[[Tensor], Tensor]
 
 # An operation costs several times more in forward mode, so reverse mode wins up to about this many outputs.
 _FEW_OUTPUTS = 64
+# Under vmap every row's intermediate arrays exist at once. With more rows than this, that gains nothing.
+_MOST_ROWS = 1024
 
 
 def routes(f: Function, operator: str, dim: int, output: tuple[int, ...], custom: bool) -> dict[str, Step]:
@@ -26,7 +28,7 @@ def routes(f: Function, operator: str, dim: int, output: tuple[int, ...], custom
 
     if operator in ("jacobian", "per-sample") and output:
         tall = output[0] > max(_FEW_OUTPUTS, 2 * dim)
-        return (transformed(Route(True)) if tall else {}) | _by_rows(jacobian, f, "reverse mode")
+        return (transformed(Route(True)) if tall else {}) | _by_rows(jacobian, f, "reverse mode", output[0])
     if operator == "jvp":
         return {
             "forward mode": partial(_jvp, f),
@@ -34,7 +36,7 @@ def routes(f: Function, operator: str, dim: int, output: tuple[int, ...], custom
         }
     if operator == "hessian":
         first = transformed(Route(False, True)) if output else {}
-        return first | _by_rows(_hessian, f, "reverse over reverse mode")
+        return first | _by_rows(_hessian, f, "reverse over reverse mode", dim)
     if operator == "hvp":
         first = transformed(Route(False, True)) if output else {}
         return first | {"reverse over reverse mode": partial(_hvp, f)}
@@ -47,8 +49,9 @@ def routes(f: Function, operator: str, dim: int, output: tuple[int, ...], custom
     return {"": partial(only.get(operator, _gradient), f)}
 
 
-def _by_rows(step: Callable[..., Any], f: Function, mode: str) -> dict[str, Step]:
-    return {f"{mode} under vmap": partial(step, f, True), f"{mode}, row by row": partial(step, f, False)}
+def _by_rows(step: Callable[..., Any], f: Function, mode: str, rows: int) -> dict[str, Step]:
+    batched: dict[str, Step] = {f"{mode} under vmap": partial(step, f, True)} if rows <= _MOST_ROWS else {}
+    return batched | {f"{mode}, row by row": partial(step, f, False)}
 
 
 def pull(y: Tensor, x: Tensor, cotangent: Tensor = None, **options: bool) -> Tensor:

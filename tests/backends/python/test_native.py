@@ -78,6 +78,8 @@ def test_a_file_is_run_with_its_neighbours(pool, library, tmp_path):
         f"from cubes_{library} import cube\n\ndef f(x, data):\n    return cube(x).sum()\n"
     )
     assert gradient(pool, library, f"{tmp_path}/port.py:f") == pytest.approx(3 * X**2)
+    (tmp_path / f"cubes_{library}.py").write_text("def cube(x):\n    return 2 * x**3\n")
+    assert gradient(pool, library, f"{tmp_path}/port.py:f") == pytest.approx(6 * X**2)
 
 
 def test_a_branch_on_a_parameter_is_followed(pool, library):
