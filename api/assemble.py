@@ -2,12 +2,14 @@
 
 import copy
 import dataclasses
+import json
+from collections.abc import Callable
 from typing import Any
 
 from adbench.errors import InputError
 from adbench.parameters import Layout
 from adbench.problem import Problem
-from adbench.problems import Catalog, Entry
+from adbench.problems import Catalog, Entry, catalog
 from adbench.settings import Settings
 
 from . import owndata
@@ -15,6 +17,19 @@ from . import owndata
 
 class UnknownProblemError(InputError):
     """The catalog has no such id. The service answers 404."""
+
+
+class Shelf:
+    """A child's catalog, loaded at first use. `source` is JSON with the arguments of `catalog`."""
+
+    def __init__(self, source: str) -> None:
+        self._source = json.loads(source)
+        self._catalog: Catalog | None = None
+
+    def catalog(self, loading: Callable[[str], None] = lambda origin: None) -> Catalog:
+        if self._catalog is None:
+            self._catalog = catalog(**self._source, loading=loading)
+        return self._catalog
 
 
 def entry_of(catalog: Catalog, problem_id: str) -> Entry:

@@ -24,16 +24,17 @@ _log = logging.getLogger("uvicorn.error")
 class Dispatcher:
     """`changed(job_id)` is called, from this thread, after each change to a job."""
 
-    def __init__(self, queue: Queue, runner: Child, changed: Callable[[str], None]) -> None:
+    def __init__(self, queue: Queue, changed: Callable[[str], None]) -> None:
         # While the store cannot be written: why not, and the failures that it has yet to take.
         self.trouble: str | None = None
         self.unrecorded: dict[str, str] = {}
         self.last_seconds = 5.0  # how long the last job took; a guess until one has run
-        self._queue, self._runner, self._changed = queue, runner, changed
+        self._queue, self._changed = queue, changed
         self._wake, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._work, name="adbench-dispatcher", daemon=True)
 
-    def start(self) -> None:
+    def start(self, runner: Child) -> None:
+        self._runner = runner
         self._thread.start()
 
     def wake(self) -> None:

@@ -3,38 +3,34 @@
 import functools
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from adbench import comparison
 from adbench.backends import registry
 from adbench.errors import InputError
 from adbench.problem import Problem
-from adbench.problems import Catalog, Entry, catalog
+from adbench.problems import Catalog, Entry
 from adbench.problems.usercode import blamed_on_user
 from adbench.sweeps import grid
 
 from . import owndata
-from .assemble import entry_of, problem_of, settings_of
+from .assemble import Shelf, entry_of, problem_of, settings_of
 from .child import Message, work
 
 
-@functools.cache
-def _catalog() -> Catalog:
-    return catalog(sys.argv[1] or None)
+def list_problems(catalog: Catalog) -> dict[str, Any]:
+    return {"problems": [_listed(entry) for entry in catalog.values()], "broken": catalog.broken}
 
 
-def list_problems() -> dict[str, Any]:
-    return {"problems": [_listed(entry) for entry in _catalog().values()], "broken": _catalog().broken}
-
-
-def describe_problem(problem_id: str) -> dict[str, Any]:
-    entry = entry_of(_catalog(), problem_id)
+def describe_problem(catalog: Catalog, problem_id: str) -> dict[str, Any]:
+    entry = entry_of(catalog, problem_id)
     problem = entry.build()
     facts = {"dim": problem.dim, "operators": problem.operators, "data": owndata.describe(problem.data)}
     return _listed(entry) | facts
 
 
-def list_backends() -> dict[str, Any]:
+def list_backends(catalog: Catalog) -> dict[str, Any]:
     backends = []
     for runtime in registry.runtimes():
         faults = [finding for finding in runtime.diagnose() if not finding.ok]
@@ -44,15 +40,15 @@ def list_backends() -> dict[str, Any]:
     return {"backends": backends}
 
 
-def check_run(request: dict[str, Any], data: dict[str, Any] | None) -> None:
-    problem = problem_of(_catalog(), request, data)
+def check_run(catalog: Catalog, request: dict[str, Any], data: dict[str, Any] | None) -> None:
+    problem = problem_of(catalog, request, data)
     comparison.validate(problem, settings_of(request))
     if problem.function and (data or "x0" in request):
         _call_once(problem)
 
 
-def check_sweep(request: dict[str, Any], data: None) -> None:
-    entry = entry_of(_catalog(), request["problem_id"])
+def check_sweep(catalog: Catalog, request: dict[str, Any], data: None) -> None:
+    entry = entry_of(catalog, request["problem_id"])
     cells = [entry.resolve(sizes) for sizes in grid.points(request["grid"])]
     comparison.validate(entry.build(**cells[0]), settings_of(request))
 
@@ -83,9 +79,9 @@ _ACTIONS: dict[str, Any] = {
 }
 
 
-def _handle(task: Message, *_: object) -> Any:
-    return _ACTIONS[task["action"]](*task["arguments"])
+def _handle(shelf: Shelf, task: Message, progress: Callable[[str], None], cancel: object) -> Any:
+    return _ACTIONS[task["action"]](shelf.catalog(progress), *task["arguments"])
 
 
 if __name__ == "__main__":
-    work(_handle)
+    work(functools.partial(_handle, Shelf(sys.argv[1])))

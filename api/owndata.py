@@ -5,6 +5,7 @@ a piece of text, so no text of a request ever reaches it.
 """
 
 import copy
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,13 +47,16 @@ def replaced(data: Any, given: Mapping[str, Any]) -> Any:
     if _is_numeric(data):
         return new[_WHOLE]
     changed = copy.copy(data)
-    vars(changed).update(new)
+    for name, value in new.items():
+        object.__setattr__(changed, name, value)  # which a frozen dataclass allows too
     return changed
 
 
 def _entries(data: Any) -> dict[str, Any]:
     if hasattr(data, "_asdict"):
         data = data._asdict()
+    elif dataclasses.is_dataclass(data):
+        data = {field.name: getattr(data, field.name) for field in dataclasses.fields(data)}
     if not isinstance(data, Mapping | pd.DataFrame):
         data = {_WHOLE: data} if _is_numeric(data) else getattr(data, "__dict__", {})
     return {name: value for name, value in data.items() if isinstance(name, str) and _is_numeric(value)}

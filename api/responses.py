@@ -8,16 +8,16 @@ from adbench.store.status import STATUSES
 from adbench.tables import COLUMNS, VERDICTS
 
 if TYPE_CHECKING:
-    Status = Verdict = str
+    Status = str
     SummaryRow = dict[str, Any]
 else:
-    Status, Verdict = Literal[STATUSES], Literal[VERDICTS]
+    Status = Literal[STATUSES]
     _Measured = int | float | Literal["NaN", "Infinity", "-Infinity"] | None
     _TYPES = {name: _Measured if kind is float else kind for name, kind in COLUMNS["summary"].items()}
     SummaryRow = create_model(
         "SummaryRow",
         __doc__="One backend and operator, as in summary.csv. Null means not measured.",
-        **{name: (kind, ...) for name, kind in (_TYPES | {"verdict": Verdict}).items()},
+        **{name: (kind, ...) for name, kind in (_TYPES | {"verdict": Literal[VERDICTS]}).items()},
     )
 
 _ID = "20260105-093000-1f3a9c"

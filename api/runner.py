@@ -8,27 +8,29 @@ from typing import Any
 
 from adbench import comparison, machine, sweeps
 from adbench.backends.pool import Pool
-from adbench.problems import Catalog, catalog
+from adbench.problems import Catalog
 from adbench.store import Store
 from adbench.store.queue import Job
 
-from .assemble import entry_of, problem_of, settings_of
+from .assemble import Shelf, entry_of, problem_of, settings_of
 from .child import Message, work
 
 
-@functools.cache
-def _catalog() -> Catalog:
-    return catalog(sys.argv[1] or None)
-
-
-def _handle(pool: Pool, task: Message, progress: Callable[[str], None], cancel: threading.Event) -> Any:
-    job, store = Job(**task), Store(sys.argv[2])
+def _handle(
+    shelf: Shelf,
+    out: str,
+    pool: Pool,
+    task: Message,
+    progress: Callable[[str], None],
+    cancel: threading.Event,
+) -> Any:
+    job, store = Job(**task), Store(out)
     run = _run_sweep if job.kind == "sweep" else _run_comparison
-    return run(job, store, pool=pool, progress=progress, cancel=cancel)
+    return run(job, shelf.catalog(), store, pool=pool, progress=progress, cancel=cancel)
 
 
-def _run_comparison(job: Job, store: Store, **controls: Any) -> None:
-    problem = problem_of(_catalog(), job.request, job.data)
+def _run_comparison(job: Job, catalog: Catalog, store: Store, **controls: Any) -> None:
+    problem = problem_of(catalog, job.request, job.data)
     result = comparison.run(problem, settings_of(job.request), **controls)
     result.run["id"] = job.id
     if job.data:
@@ -38,8 +40,8 @@ def _run_comparison(job: Job, store: Store, **controls: Any) -> None:
         store.save(result)
 
 
-def _run_sweep(job: Job, store: Store, **controls: Any) -> dict[str, Any]:
-    entry, settings = entry_of(_catalog(), job.problem), settings_of(job.request)
+def _run_sweep(job: Job, catalog: Catalog, store: Store, **controls: Any) -> dict[str, Any]:
+    entry, settings = entry_of(catalog, job.problem), settings_of(job.request)
     grid, fresh = job.request["grid"], job.request["fresh"]
     sweep = sweeps.run(entry.build, grid, settings, store, name=entry.id, fresh=fresh, **controls)
     # The job keeps copies, because a later sweep of the same sizes writes to the same folder.
@@ -50,4 +52,4 @@ def _run_sweep(job: Job, store: Store, **controls: Any) -> dict[str, Any]:
 
 if __name__ == "__main__":
     with Pool() as workers:
-        work(functools.partial(_handle, workers))
+        work(functools.partial(_handle, Shelf(sys.argv[1]), sys.argv[2], workers))

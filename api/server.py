@@ -39,7 +39,7 @@ def serve(
     if queue_limit < 1:
         raise InputError(f"The queue limit must be at least 1, but is {queue_limit}.")
     with _bound(host, port) as listener, _sigterm_as_interrupt(), suppress(KeyboardInterrupt):
-        folder = str(Path(problems).expanduser().absolute()) if problems else ""
+        folder = str(Path(problems).expanduser().absolute()) if problems else None
         service = Service(Store(out), folder, queue_limit)
         config = uvicorn.Config(
             create_app(service, token),

@@ -16,7 +16,6 @@ from adbench.store.queue import Job, Queue
 from adbench.store.status import UNFINISHED
 
 from . import limits
-from .child import Child
 from .dispatcher import Dispatcher
 from .frontdesk import FrontDesk, NotFoundError
 
@@ -27,12 +26,11 @@ _DIAGNOSIS_SECONDS = 60.0
 
 
 class Service:
-    def __init__(self, store: Store, problems: str, queue_limit: int) -> None:
+    def __init__(self, store: Store, problems: str | None, queue_limit: int) -> None:
         self.store = store
         self.queue = Queue(store, queue_limit)
         self.desk = FrontDesk(problems, max(queue_limit, limits.QUEUE))
-        runner = Child(f"{__package__}.runner", problems, str(store.root))
-        self.dispatcher = Dispatcher(self.queue, runner, self._changed)
+        self.dispatcher = Dispatcher(self.queue, self._changed)
         self.problems: dict[str, Any] = {}
         self.stopping: Callable[[], bool] = lambda: False
         self._watchers: set[tuple[str, asyncio.AbstractEventLoop, asyncio.Event]] = set()
@@ -44,7 +42,7 @@ class Service:
             stack.callback(self.desk.close)
             self.problems = self.desk.open()
             stack.enter_context(self.queue.owned())
-            self.dispatcher.start()
+            self.dispatcher.start(self.desk.child("runner", str(self.store.root)))
             stack.callback(self.dispatcher.stop)
             yield
 

@@ -13,7 +13,7 @@ from starlette.concurrency import run_in_threadpool
 from adbench.store.status import UNFINISHED
 
 from .. import limits
-from ..responses import Accepted, Event, Events, Status, refusals
+from ..responses import Accepted, Event, Status, refusals
 from ..service import Service
 
 _STREAM = "text/event-stream"
@@ -112,8 +112,8 @@ async def events(service: Service, job_id: str, kind: str, following: Following,
         after = int(resumed) if resumed.isdecimal() and len(resumed) < 10 else following.after
         return StreamingResponse(_stream(service, job_id, kind, after), media_type=_STREAM)
     async for job in service.watch(job_id, kind, following.wait):
-        news = Events(**job, events=await run_in_threadpool(service.queue.events, job_id, following.after))
-        if news.events:
+        news = {**job, "events": await run_in_threadpool(service.queue.events, job_id, following.after)}
+        if news["events"]:
             break
     return news
 

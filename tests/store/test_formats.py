@@ -1,6 +1,7 @@
 """format-1.sql is a database as the first release wrote it. Never edit it: add a file for each new format."""
 
 import math
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -100,3 +101,14 @@ def test_a_database_that_is_not_understood_is_refused_and_left_alone(old, create
     with pytest.raises(InputError, match=message):
         Store(old, create=create)
     assert path.read_bytes() == before
+
+
+def test_the_manual_has_every_column_and_its_query_runs(old):
+    manual = (Path(__file__).parents[2] / "docs" / "tables.md").read_text("utf-8")
+    for table, columns in COLUMNS.items():
+        section = manual.partition(f"\n## {table}\n")[2].partition("\n## ")[0]
+        first_cells = " ".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))
+        assert set(re.findall(r"`(\w+)`", first_cells)) == set(columns)
+    query = manual.partition("```sql")[2].partition("```")[0].replace("loglik", "toy")
+    with closing(sqlite3.connect(old / "adbench.sqlite")) as connection:
+        assert connection.execute(query).fetchall() == [("stored", "jax", 2e-5)]
