@@ -13,6 +13,7 @@ from adbench.tables import VERDICTS
 
 # Enough of a point to paste into `--at`. Longer ones are left to points.csv.
 _LONGEST_POINT = 12
+_CHECK_COLUMNS = ("backend", "verdict", "error", "cause")
 
 
 @dataclass(frozen=True)
@@ -106,8 +107,11 @@ def leaders(rows: list[Any]) -> list[Any]:
 
 
 def tables(result: Result) -> list[Table]:
-    calls = result.run.get("settings", {}).get("calls")
-    return [_table(operator, rows, calls) for operator, rows in by_operator(result.summary).items()]
+    calls = result.run["settings"].get("calls")
+    found = [_table(operator, rows, calls) for operator, rows in by_operator(result.summary).items()]
+    if result.run["command"] == "check":
+        return [Table(each.title, [c for c in each.columns if c.title in _CHECK_COLUMNS]) for each in found]
+    return found
 
 
 def faults(result: Result) -> list[Fault]:

@@ -75,7 +75,7 @@ def _templates() -> Environment:
 
 def _total_plots(result: Result) -> dict[str, Markup]:
     style = plots.styles(result.summary["backend"])
-    calls = result.run.get("settings", {}).get("calls")
+    calls = result.run["settings"].get("calls")
     found = {}
     for operator, rows in content.by_operator(result.summary).items():
         if prepared := [row for row in content.timed(rows) if math.isfinite(row.prepare_seconds)]:
@@ -91,7 +91,7 @@ def _element(svg: str) -> Markup:
 def _environment(result: Result) -> dict[str, list[tuple[str, str]]]:
     rest = dict(result.environment)
     versions, machine = rest.pop("versions", {}), rest.pop("machine", {})
-    groups = {"Versions": versions, "Machine": machine, "Run": result.run.get("settings", {}) | rest}
+    groups = {"Versions": versions, "Machine": machine, "Run": result.run["settings"] | rest}
     return {title: list(content.facts(data)) for title, data in groups.items() if data}
 
 

@@ -36,8 +36,8 @@ def show(console: Console, result: Result, where: str = "") -> None:
     for fault in content.faults(result):
         _fault(console, fault)
         console.line()
-    checked = content.remarks(result, "checked") if result.run["command"] == "check" else []
-    notes = checked + content.remarks(result, "note") + content.notes(result)
+    remarks = content.remarks(result, "checked" if result.run["command"] == "check" else "note")
+    notes = remarks + content.notes(result)
     show_digest(console, content.Digest([], notes, result.answer), where)
 
 

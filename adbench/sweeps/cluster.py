@@ -12,17 +12,18 @@ from adbench.errors import AdbenchError, InputError
 from adbench.sweeps.measuring import Job, Measurement, measure, this_setup
 
 _CONNECT_SECONDS = 10
-# How soon a request to cancel is noticed.
+# How soon a result, a new worker or a request to cancel is noticed.
 _POLL_SECONDS = 0.5
 
 
 class Cluster:
     def __init__(self, client: Any, progress: Callable[[str], None], cancel: threading.Event) -> None:
         self._client, self._progress, self._cancel = client, progress, cancel
+        self._had_workers = True
 
     def setups(self, backends: Sequence[str]) -> list[str]:
         """The distinct machines and library versions among the workers."""
-        while not self._has_workers():
+        while not self._count_workers():
             self._cancel.wait(_POLL_SECONDS)
         replies = self._client.run(this_setup, backends, on_error="return")
         for address, reply in replies.items():
@@ -34,17 +35,17 @@ class Cluster:
 
     def measure(self, jobs: dict[int, Job]) -> Iterator[tuple[int, Measurement]]:
         """Yield each job's result once, as it arrives. The scheduler reruns the tasks of a lost worker."""
-        from distributed import KilledWorker, wait
+        from distributed import KilledWorker
 
-        batch = uuid.uuid4().hex
-        pending = {
-            self._client.submit(measure, job, key=f"adbench-{batch}-{index}"): index
-            for index, job in jobs.items()
-        }
-        while pending:
-            self._has_workers()
-            with suppress(TimeoutError):
-                wait(list(pending), timeout=_POLL_SECONDS, return_when="FIRST_COMPLETED")
+        waiting = list(jobs)
+        pending: dict[Any, int] = {}
+        while waiting or pending:
+            # One task for each worker, however many threads it has: a comparison wants the whole machine.
+            workers = self._count_workers()
+            while waiting and len(pending) < workers:
+                index = waiting.pop(0)
+                pending[self._client.submit(measure, jobs[index], key=f"adbench-{uuid.uuid4().hex}")] = index
+            self._cancel.wait(_POLL_SECONDS)
             # Results come before errors, so that one bad size loses no finished work.
             for future in sorted((f for f in pending if f.done()), key=lambda f: f.status != "finished"):
                 try:
@@ -58,12 +59,14 @@ class Cluster:
                     ) from error
                 yield pending.pop(future), measurement
 
-    def _has_workers(self) -> bool:
+    def _count_workers(self) -> int:
         machine.stop_if(self._cancel)
         if self._client.status != "running":
             raise ConnectionError
-        if not (found := bool(self._client.nthreads())):
+        found = len(self._client.nthreads())
+        if self._had_workers and not found:
             self._progress("Waiting for a worker to join the Dask cluster")
+        self._had_workers = bool(found)
         return found
 
 
