@@ -109,7 +109,7 @@ class Folder:
 
 
 def _starts_from_parameters(steps: list[Step], kinds: list[int]) -> bool:
-    """Whether the first step reads a parameter where the next two read data, which is cheaper to loop over."""
+    """Whether the first step reads a parameter where the next two read data, the cheaper sequence."""
     return len(kinds) == kinds.count(kinds[0] if kinds else 0) == 3 and any(
         first.constant is None and second.constant is not None and third.constant is not None
         for first, second, third in zip(*(step.reads for step in steps))

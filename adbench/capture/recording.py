@@ -27,7 +27,7 @@ _AGREEMENT = 1e-5
 
 
 def capture(problem: Problem, *, terms: bool = False) -> Program:
-    """The problem as a program, on a snapshot of its data. A pointwise one is summed unless `terms` is set."""
+    """The problem as a program, on a snapshot of its data. Pointwise terms are summed unless `terms`."""
     if problem.function is None:
         raise InputError(f"{problem.name} has native code only, so there is no NumPy function to translate.")
     trial = problem.with_data(snapshot(problem.data))
