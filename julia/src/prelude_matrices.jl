@@ -35,7 +35,11 @@ end
 # ForwardDiff reads the upper triangle whatever `Symmetric` is told, and NumPy the lower one.
 from_lower(a) = Symmetric(permutedims(a))
 eigvalsh(a) = all(isfinite, a) ? eigvals(from_lower(a)) : nans(size(a, 1), a)
-eigh(a) = all(isfinite, a) ? Tuple(eigen(from_lower(a))) : (nans(size(a, 1), a), nans(size(a), a))
+function eigh(a)
+    all(isfinite, a) || return nans(size(a, 1), a), nans(size(a), a)
+    (; values, vectors) = eigen(from_lower(a))
+    return values, vectors
+end
 
 "Apply `f` to the matrices `stack[b, :, :]`, and stack the results along a new first axis."
 batched(f::F, stacks...) where {F} = stacked([f(map(a -> a[b, :, :], stacks)...) for b in axes(first(stacks), 1)])

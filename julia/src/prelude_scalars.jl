@@ -5,11 +5,14 @@ primal(a::Union{TrackedReal,TrackedArray}) = primal(ReverseDiff.value(a))
 primal(a::AbstractArray) = map(primal, a)
 primal(a::AbstractArray{<:Union{AbstractFloat,Integer}}) = a
 
+"`value` in the type of `numbers`. ReverseDiff needs a dual number from a function that it gave several."
+like(value, numbers...) = convert(promote_type(map(typeof, numbers)...), value)
+
 "`ifelse` with one result type. A condition may be a number, as an `indicator` gives."
 select(condition, a, b) = ifelse(!iszero(primal(condition)), promote(a, b)...)
 
 "`indicator(<)(a, b)` is 1.0 or 0.0. A tape can replay a number, but keeps a `Bool` as it was recorded."
-indicator(test::F) where {F} = (numbers...) -> Float64(test(map(primal, numbers)...))
+indicator(test::F) where {F} = (numbers...) -> like(test(map(primal, numbers)...), numbers...)
 
 "`v`, differentiated at every order as `v0 + factor * (v - v0)` with `v0` held."
 scale_gradient(v::Real, factor) = v
@@ -21,11 +24,11 @@ scale_gradient(v::TrackedReal, factor) = forward(scale_gradient)(v, factor)
 scale_gradient(v::TrackedArray, factor) = broadcast(forward(scale_gradient), v, factor)
 scale_gradient(v::AbstractArray, factor) = scale_gradient.(v, factor)
 
-nan(numbers...) = convert(promote_type(map(typeof, numbers)...), NaN)
+nan(numbers...) = like(NaN, numbers...)
 within(a, low, high) = low <= primal(a) <= high
 
 signum(a) = sign(primal(a))
-floor_divide(a, b) = fld(primal(a), primal(b))
+floor_divide(a, b) = like(fld(primal(a), primal(b)), a, b)
 to_int(a) = unsafe_trunc(Int, primal(a))
 to_bool(a) = !iszero(primal(a))
 

@@ -11,7 +11,8 @@ Broadcast `f` as one instruction, which a tape runs afresh.
 Dot syntax would reach the same instruction for arrays, but takes a pass per argument if one is a number.
 """
 function fused(f::F, arguments::Vararg{Any,N}) where {F,N}
-    return any(map(ReverseDiff.istracked, arguments)) ? ReverseDiff.∇broadcast(f, arguments...) : f.(arguments...)
+    any(map(ReverseDiff.istracked, arguments)) || return f.(arguments...)
+    return ReverseDiff.∇broadcast((duals::Vararg{Any,N}) -> like(f(duals...), first(duals)), arguments...)
 end
 
 gate(open, a) = select(open, a, 0.0)
