@@ -2,12 +2,8 @@
 
 import copy
 import importlib
-import inspect
-import io
 import pickle
-import site
 import sys
-import sysconfig
 import types
 import uuid
 from collections.abc import Callable
@@ -17,6 +13,7 @@ from typing import Any
 
 from adbench.backends.contract import Code
 from adbench.backends.python.data import map_leaves
+from adbench.backends.python.pickling import REMEDY, is_installed, loads
 from adbench.errors import BackendError
 from adbench.problem import LogDensity, Problem
 
@@ -62,17 +59,11 @@ class Native:
 
     @staticmethod
     def unpack(code: Code, *, anonymous: bool = False) -> "Native":
-        """A fresh copy, so that no two prepared calls share any state.
-
-        If `anonymous`, copied functions drop their module's name, where a compiler would seek their globals.
-        """
-        unpickler = pickle.Unpickler(io.BytesIO(code.native))
-        native = unpickler.load()
-        if anonymous:
-            copied = {id(each): each for each in unpickler.memo.copy().values()}
-            for each in copied.values():
-                if inspect.isfunction(each) and id(each.__globals__) in copied:
-                    each.__globals__.pop("__name__", None)
+        """A fresh copy, so that no two prepared calls share any state. See `pickling.loads`."""
+        try:
+            native = loads(code.native, anonymous=anonymous)
+        except (ImportError, AttributeError, TypeError, pickle.UnpicklingError) as error:
+            raise BackendError(f"The worker process cannot load your code: {error}. {REMEDY}") from None
         if isinstance(native.code, SourceFile):
             native.code = native.code.load()
         return native
@@ -96,24 +87,3 @@ class Native:
             return result.sum() if summed else result.reshape(-1) if result.ndim > 1 else result
 
         return flat_function
-
-
-_LIBRARIES = (
-    *(sysconfig.get_path(kind) for kind in ("stdlib", "platstdlib", "purelib", "platlib")),
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-)
-
-
-def is_installed(module: Any) -> bool:
-    """Whether a module belongs to a library, and not to the user."""
-    # Read from the namespace, since some modules answer for any attribute or load on first use.
-    namespace = getattr(module, "__dict__", {})
-    file = namespace.get("__file__")
-    if namespace.get("__name__") == "__main__":
-        return False
-    if not isinstance(file, str) or not file.endswith(".py") or file.startswith(_LIBRARIES):
-        return True
-    package = namespace["__name__"].partition(".")[0]
-    top = getattr(sys.modules.get(package), "__file__", None) or ""
-    return package == "adbench" or top.startswith(_LIBRARIES)

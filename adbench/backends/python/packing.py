@@ -3,22 +3,15 @@
 import contextlib
 import copy
 import inspect
-import sys
-from collections.abc import Iterator
 from pathlib import Path
-from threading import Lock
 from typing import Any
-
-import cloudpickle
 
 from adbench.backends.contract import Code
 from adbench.backends.python.data import plain_data
-from adbench.backends.python.native import Native, SourceFile, is_installed
+from adbench.backends.python.native import Native, SourceFile
+from adbench.backends.python.pickling import REMEDY, dumps, is_installed
 from adbench.errors import InputError
 from adbench.problem import Problem
-
-# cloudpickle's list of modules to copy belongs to the whole process.
-_REGISTRY_LOCK = Lock()
 
 
 def pack(problem: Problem, given: Any, terms: bool, *, convert: bool = True, **options: Any) -> Code:
@@ -36,7 +29,12 @@ def pack(problem: Problem, given: Any, terms: bool, *, convert: bool = True, **o
     shell = copy.copy(problem)
     shell.function, shell.gradient, shell.data, shell.native = None, None, None, {}
     native = Native(given, shell, plain_data(problem.data) if convert else problem.data, terms, options)
-    return Code(source, entry, native=_dumps(native))
+    try:
+        return Code(source, entry, native=dumps(native))
+    except Exception as error:
+        raise InputError(
+            f"The code or the data of {problem.name} cannot be sent to a worker process: {error}. {REMEDY}"
+        ) from None
 
 
 def _read(spec: str) -> SourceFile:
@@ -62,36 +60,3 @@ def _source_of(code: Any) -> str:
             if inspect.isroutine(candidate) or not is_installed(inspect.getmodule(candidate)):
                 return inspect.getsource(candidate)
     return f"# {type(code).__qualname__}\n"
-
-
-def _dumps(native: Native) -> bytes:
-    """The user's modules are copied, since a worker may lack them or hold an older version."""
-    with contextlib.suppress(Exception), _REGISTRY_LOCK, _copying_own_modules():
-        return cloudpickle.dumps(native)
-    try:
-        return cloudpickle.dumps(native)
-    except Exception as error:
-        raise InputError(
-            f"The code or the data of {native.problem.name} cannot be sent to a worker process: {error}. "
-            'Keep such objects out of what the function refers to, or give the code as "file.py:name".'
-        ) from None
-
-
-@contextlib.contextmanager
-def _copying_own_modules() -> Iterator[None]:
-    already = cloudpickle.list_registry_pickle_by_value()
-    modules = [
-        module
-        for name, module in list(sys.modules.items())
-        if inspect.ismodule(module)
-        and not is_installed(module)
-        and name == module.__name__
-        and name not in already
-    ]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        yield
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)

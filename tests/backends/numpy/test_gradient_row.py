@@ -31,9 +31,7 @@ def problem(gradient):
     ],
 )
 def test_a_hand_written_gradient_is_judged(pool, gradient, verdict, cause):
-    (row,) = (
-        adbench.check(problem(gradient), backends=["gradient"], pool=pool).summary.fillna("").itertuples()
-    )
+    (row,) = adbench.check(problem(gradient), backends=["gradient"], pool=pool).summary.itertuples()
     assert (row.backend, row.verdict, row.cause) == ("gradient", verdict, cause)
 
 

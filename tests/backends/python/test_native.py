@@ -1,5 +1,6 @@
 """The user's own code reaches a worker from wherever it was written, with x and data in its own form."""
 
+import functools
 import subprocess
 import sys
 import threading
@@ -19,8 +20,13 @@ X = np.array([0.3, -0.7])
 WEIGHT = 3.0
 
 
+@functools.cache
+def weight():
+    return WEIGHT
+
+
 def helper(x):
-    return WEIGHT * (x**2).sum()
+    return weight() * (x**2).sum()
 
 
 def through_a_helper(x, data):
@@ -96,6 +102,14 @@ def test_a_branch_on_a_parameter_is_followed(pool, library):
 def test_a_result_that_is_no_number_is_refused(pool, library, code, message):
     with pytest.raises(BackendError, match=message):
         gradient(pool, library, code)
+
+
+def test_an_error_in_the_code_names_its_line(pool, library):
+    def broken(x, data):
+        return data["absent"]
+
+    with pytest.raises(BackendError, match=f"KeyError.*test_native.py:{broken.__code__.co_firstlineno + 1}"):
+        gradient(pool, library, broken, {})
 
 
 def test_bad_code_is_refused_before_a_worker_starts(library, tmp_path):
