@@ -6,8 +6,6 @@ Importing this package registers them, except those that `load` adds.
 import importlib
 import sys
 
-import numpy as np
-
 from adbench.capture.library import (  # noqa: F401
     building,
     elementwise,
@@ -25,19 +23,13 @@ from adbench.capture.library import (  # noqa: F401
 
 # A library that is slow to import, and the module here that translates it.
 OPTIONAL = {
-    "pandas": "frames",
+    "pandas": "tables",
     "scipy.integrate": "quadrature",
     "scipy.signal": "filters",
     "scipy.sparse": "sparse",
     "scipy.spatial": "distances",
     "scipy.stats": "multivariate",
 }
-
-# These change their first argument, which matters inside a branch even if no argument is traced.
-WRITERS = frozenset(
-    {np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask, np.ufunc.at}
-    | {np.ndarray.fill, np.ndarray.put, np.ndarray.sort}
-)
 
 
 def load() -> None:

@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from adbench.capture.assignment import setitem
 from adbench.capture.library.arguments import converted, copied, known, refuse_argument, translation
-from adbench.capture.library.shapes import broadcast_arrays, broadcast_to, diagonal
+from adbench.capture.library.shapes import broadcast_arrays, broadcast_to, diagonal, ravel
 from adbench.capture.registry import translates
 from adbench.capture.tracer import Tracer, apply, asarray, is_traced
 from adbench.capture.views import blank, reshape, transpose
@@ -30,9 +30,13 @@ def as_array(a: Any, dtype: Any = None, *, copy: Any = None) -> Any:
     return array(a, dtype, copy=copy)
 
 
-@translation(np.ascontiguousarray, np.asfortranarray)
+@translation(np.ascontiguousarray)
 def contiguous(a: Any, dtype: Any = None) -> Any:
-    return array(a, dtype, copy=False, ndmin=1)
+    a = array(a, dtype, copy=False, ndmin=1)
+    return reshape(ravel(a), a.shape)
+
+
+translation(np.asfortranarray)(lambda a, dtype=None: transpose(contiguous(transpose(a), dtype)))
 
 
 translation(np.copy, np.ndarray.copy)(copied)

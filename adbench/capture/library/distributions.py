@@ -76,6 +76,14 @@ def tail_formula(family: Family, method: str) -> Formula | None:
     return from_smaller_tail
 
 
+def methods_of(name: str) -> list[str]:
+    """The methods that have a translation for this distribution."""
+    family = (CONTINUOUS | DISCRETE)[name]
+    densities = ["logpdf", "pdf"] if name in CONTINUOUS else ["logpmf", "pmf"]
+    tails = [method for method in TAILS if tail_formula(family, method)]
+    return densities + tails + (["ppf", "isf"][: 1 + family.symmetric] if family.ppf else [])
+
+
 class _Law:
     """A distribution with its parameters."""
 
@@ -157,12 +165,10 @@ class _Law:
         return self.checked(guarded(bounded[0], result, at_start))
 
     def quantile(self, q: Any, method: str) -> Any:
-        family = self.family
-        formula = family.ppf or refuse_method(self.name, method)
-        if method == "ppf":
-            z = formula(q, *self.shapes)
-        else:
-            z = -formula(q, *self.shapes) if family.symmetric else formula(1 - q, *self.shapes)
+        if method not in methods_of(self.name):
+            refuse_method(self.name, method)
+        formula: Any = self.family.ppf
+        z = formula(q, *self.shapes) if method == "ppf" else -formula(q, *self.shapes)
         z = z if self.scale is None else z * self.scale
         return self.checked(guarded((q >= 0) & (q <= 1), z if self.loc is None else z + self.loc, np.nan))
 

@@ -69,7 +69,8 @@ translation(np.bitwise_xor)(_booleans_only("logical_xor"))
 translation(np.invert)(_booleans_only("logical_not"))
 translation(np.floor)(_whole("floor"))
 translation(np.ceil)(_whole("ceil"))
-translation(np.positive, np.conjugate, np.ndarray.conj, np.ndarray.conjugate)(copied)
+translation(np.positive, np.conjugate)(copied)
+translation(np.ndarray.conj, np.ndarray.conjugate)(asarray)
 
 
 def _is_number(item: Any) -> bool:

@@ -56,7 +56,7 @@ def _log_normal_mass(low: Any, high: Any) -> Any:
     """log(ndtr(high) - ndtr(low)), mirrored into the left tail, where `log_ndtr` is accurate."""
     mirror = low > 0
     low, high = guarded(~mirror, low, -high), guarded(~mirror, high, -low)
-    has_low, has_high = low > -np.inf, high < np.inf
+    has_low, has_high = low != -np.inf, high != np.inf
     upper = guarded(has_high, sp.log_ndtr(guarded(has_high, high, 0.0)), 0.0)
     lower = guarded(has_low, sp.log_ndtr(guarded(has_low, low, 0.0)), -np.inf)
     return _log_difference(upper, lower)
@@ -123,7 +123,7 @@ CONTINUOUS: dict[str, Family] = {
         LOG_ROOT_2PI - LOG_2,
         POSITIVE,
         cdf=lambda z: sp.erf(z / math.sqrt(2)),
-        logsf=lambda z: LOG_2 + sp.log_ndtr(-z),
+        sf=lambda z: sp.erfc(z / math.sqrt(2)),
         ppf=lambda q: math.sqrt(2) * sp.erfinv(q),
     ),
     "truncnorm": Family(

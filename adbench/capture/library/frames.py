@@ -10,6 +10,7 @@ import pandas as pd
 
 from adbench import rules
 from adbench.capture.library.arguments import converted, copied
+from adbench.capture.library.grouping import Groups
 from adbench.capture.library.labelled import (
     METHODS,
     Labelled,
@@ -23,8 +24,6 @@ from adbench.capture.library.labelled import (
     refuse_pandas,
     stand_in,
 )
-from adbench.capture.library.reductions import group_sums
-from adbench.capture.library.special import guarded
 from adbench.capture.registry import TRANSLATIONS, dispatch, handles_labelled, translates
 from adbench.capture.tracer import Tracer, asarray, is_traced
 
@@ -153,7 +152,7 @@ def _clip(item: Any, lower: Any = None, upper: Any = None) -> Any:
 def _map(item: Any, mapping: Any) -> Any:
     """Labels to values, as in `df.county.map(effects)`."""
     if isinstance(mapping, dict):
-        mapping = _series(mapping)
+        mapping = as_series(mapping)
     if isinstance(item, Labelled) or not isinstance(mapping, Labelled):
         refuse_pandas("`map` or `apply`")
     return moved(mapping, item.map)
@@ -161,49 +160,6 @@ def _map(item: Any, mapping: Any) -> Any:
 
 def _apply(item: Any, function: Any) -> Any:
     return dispatch(function, item) if isinstance(function, np.ufunc) else _map(item, function)
-
-
-class _Groups:
-    def __init__(self, item: Any, by: Any = None, **options: Any) -> None:
-        if item.ndim != 1 or is_traced(by):
-            refuse_pandas("`groupby` of a DataFrame, or by a traced key,")
-        groups = stand_in(item).groupby(by, **options)
-        self.item, self.like, self.codes = item, groups.sum(), np.full(len(item), -1)
-        for key, rows in groups.indices.items():
-            self.codes[rows] = self.like.index.get_loc(key)
-
-    def _sums(self, values: Any) -> Any:
-        kept = np.flatnonzero(self.codes >= 0)
-        values = values if len(kept) == len(values) else values[kept]
-        return group_sums(values, self.codes[kept], len(self.like))
-
-    def _statistic(self, method: str, ddof: int = 1) -> Any:
-        if method not in ("sum", "mean", "var", "std"):
-            refuse_pandas(f"`groupby(...).{method}`")
-        note_skipped(self.item, method)
-        values = bare(self.item)
-        present = ~np.isnan(values)
-        result = self._sums(np.where(present, values, 0.0))
-        if method == "sum":
-            return result
-        counts = self._sums(present)
-        if method == "mean":
-            return result / counts
-        deviations = np.where(present, values - (result / counts)[self.codes], 0.0)
-        variances = self._sums(deviations**2) / np.maximum(counts - ddof, 0)
-        return variances if method == "var" else np.sqrt(variances)
-
-    def agg(self, method: str, **options: Any) -> Any:
-        return labelled_like(self.like, self._statistic(method, **options), self.item, missing=False)
-
-    def transform(self, method: str, **options: Any) -> Any:
-        values = guarded(self.codes >= 0, self._statistic(method, **options)[self.codes], np.nan)
-        return labelled_like(self.item, values, self.item, missing=self.codes < 0)
-
-    def __getattr__(self, method: str) -> Any:
-        if not hasattr(pd.api.typing.SeriesGroupBy, method) or method.startswith("_"):
-            raise AttributeError(method)
-        return functools.partial(self.agg, method)
 
 
 for _name, _skipping, _strict in (
@@ -240,7 +196,7 @@ METHODS |= {
     "diff": lambda item, periods=1: item - item.shift(periods),
     "fillna": lambda item, value: _where(item, item.notna(), value),
     "dropna": _dropna,
-    "groupby": _Groups,
+    "groupby": Groups,
 }
 
 # These can meet a traced value on a plain pandas object too.
@@ -263,12 +219,15 @@ for _names, _ufunc in {
     _MIXING |= dict.fromkeys(_names.split(), _arithmetic(_ufunc))
     _MIXING["r" + _names.split()[0]] = _arithmetic(_ufunc, reflected=True)
 METHODS |= _MIXING
-_OWN = {getattr(kind, name): _MIXING[name] for kind in (pd.Series, pd.DataFrame) for name in _MIXING}
-for _function, _method in _OWN.items():
-    translates(_function)(_method)
+_OWN: dict[Any, Callable[..., Any]] = {}
 
 
-def _series(data: Any = None, index: Any = None, dtype: Any = None, name: Any = None) -> Any:
+def own(function: Any, implementation: Callable[..., Any], *, always: bool = False) -> None:
+    """Register a translation that deals with labels itself."""
+    _OWN[function] = translates(function, always=always)(implementation)
+
+
+def as_series(data: Any = None, index: Any = None, dtype: Any = None, name: Any = None) -> Any:
     if isinstance(data, dict):
         data = labelled_like(pd.Series(0.0, list(data)), asarray(list(data.values())))
     if is_labelled(data):
@@ -278,7 +237,7 @@ def _series(data: Any = None, index: Any = None, dtype: Any = None, name: Any = 
     return labelled_like(like, copied(np.broadcast_to(values, like.shape)))
 
 
-def _frame(data: Any = None, index: Any = None, columns: Any = None) -> Any:
+def as_frame(data: Any = None, index: Any = None, columns: Any = None) -> Any:
     if not isinstance(data, dict):
         if is_labelled(data):
             return moved(data, lambda each: pd.DataFrame(each, index, columns))
@@ -289,38 +248,24 @@ def _frame(data: Any = None, index: Any = None, columns: Any = None) -> Any:
         for key, each in data.items()
     }
     like = pd.DataFrame(shells, index, columns)
-    parts = [_series(data[key], like.index) for key in like.columns]
+    parts = [as_series(data[key], like.index) for key in like.columns]
     missing = np.stack([missing_in(each) for each in parts], 1)
     return labelled_like(like, _run(np.column_stack, [bare(each) for each in parts]), *parts, missing=missing)
 
 
-_OWN |= {pd.Series: translates(pd.Series)(_series), pd.DataFrame: translates(pd.DataFrame)(_frame)}
+own(pd.Series, as_series)
+own(pd.DataFrame, as_frame)
+for _name, _method in _MIXING.items():
+    own(getattr(pd.Series, _name), _method)
+    if _method not in (_map, _apply):
+        own(getattr(pd.DataFrame, _name), _method)
 
 # NumPy hands these to the object's method of that name.
 _DELEGATED: dict[Any, str] = {np.amax: "max", np.amin: "min", np.around: "round", abs: "abs", round: "round"}
-for _name in [
-    "sum",
-    "prod",
-    "mean",
-    "max",
-    "min",
-    "any",
-    "all",
-    "cumsum",
-    "cumprod",
-    "var",
-    "std",
-    "clip",
-    "round",
-    "take",
-    "repeat",
-    "squeeze",
-    "transpose",
-]:
-    _DELEGATED[getattr(np, _name)] = _name
-_REDUCING = frozenset(
-    {np.sum, np.prod, np.mean, np.max, np.amax, np.min, np.amin, np.any, np.all, np.var, np.std}
-)
+_REDUCING = (np.sum, np.prod, np.mean, np.max, np.amax, np.min, np.amin, np.any, np.all, np.var, np.std)
+for _function in (*_REDUCING, np.cumsum, np.cumprod, np.clip, np.round, np.take, np.repeat, np.squeeze):
+    _DELEGATED.setdefault(_function, _function.__name__)
+_DELEGATED[np.transpose] = "transpose"
 
 
 @handles_labelled(is_labelled)

@@ -15,7 +15,8 @@ from adbench.capture.library.products import matmul, shaped
 from adbench.capture.library.reductions import axes_of, reduced, with_axes
 from adbench.capture.library.shapes import broadcast_to
 from adbench.capture.registry import dispatch
-from adbench.capture.tracer import apply, asarray
+from adbench.capture.trace import refuse
+from adbench.capture.tracer import Tracer, apply, asarray
 
 # What NumPy's results are, although it does not export these classes.
 _SlogdetResult = type(np.linalg.slogdet(np.eye(1)))
@@ -135,6 +136,40 @@ def solve_structured(
 def solve_toeplitz(c_or_cr: Any, b: Any) -> Any:
     first = c_or_cr if isinstance(c_or_cr, tuple) else (c_or_cr,)
     return solve(dispatch(scipy.linalg.toeplitz, *first), b)
+
+
+def _design(a: Any, function: str) -> np.ndarray:
+    a = asarray(a)
+    if isinstance(a, Tracer) and a.value.constant is None:
+        refuse(
+            f"`{function}` with a matrix that depends on the parameters",
+            "Solve the normal equations, as in np.linalg.solve(A.T @ A, A.T @ y).",
+        )
+    return np.asarray(a, float)
+
+
+def _least_squares(a: Any, b: Any, cutoff: Any, summed: Callable[[Any], Any]) -> tuple[Any, ...]:
+    """With a fixed matrix the solution is linear in b."""
+    a, b = _design(a, "lstsq"), asarray(b)
+    _, _, rank, singular_values = np.linalg.lstsq(a, np.zeros(len(a)), cutoff)
+    solution = matmul(np.linalg.pinv(a, rtol=cutoff), b)
+    determined = rank == a.shape[1] < len(a)
+    residuals = summed(((b - matmul(a, solution)) ** 2).sum(0)) if determined else np.empty(0)
+    return solution, residuals, rank, singular_values
+
+
+translation(np.linalg.lstsq)(lambda a, b, rcond=None: _least_squares(a, b, rcond, np.atleast_1d))
+translation(scipy.linalg.lstsq)(
+    lambda a, b, cond=None: _least_squares(a, b, cond or np.finfo(float).eps, asarray)
+)
+
+
+def fitted_coefficients(design: Any, y: Any, weights: Any) -> Any:
+    """Weighted least squares on columns of unit length, as NumPy's polynomial fits have it."""
+    weights = np.ones(len(design)) if weights is None else _design(weights, "polyfit")
+    design = _design(design, "polyfit") * weights[:, None]
+    lengths = np.linalg.norm(design, axis=0)
+    return matmul(np.linalg.pinv(design / lengths) / lengths[:, None] * weights, y)
 
 
 @translation(np.linalg.inv, scipy.linalg.inv)

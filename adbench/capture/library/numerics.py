@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from adbench.capture.assignment import setitem
 from adbench.capture.calls import call, steps
 from adbench.capture.library.arguments import converted, copied, refuse_argument, translation
 from adbench.capture.library.building import concatenate
@@ -110,19 +111,22 @@ def correlate(a: Any, v: Any, mode: str = "valid") -> Any:
     return convolve(a, v[::-1], mode) if len(a) >= len(v) else convolve(v, a[::-1], mode)[::-1]
 
 
-@translation(np.piecewise)
-def piecewise(x: Any, conditions: Any, pieces: Any, *args: Any, **kwargs: Any) -> Any:
-    x = asarray(x)
-    conditions = (
-        [asarray(each) for each in conditions] if np.ndim(asarray(conditions)) > x.ndim else [conditions]
-    )
-    if len(pieces) > len(conditions):
-        conditions.append(~asarray(conditions).any(0))
+@translates(np.piecewise, always=True)
+def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kwargs: Any) -> Any:
+    """Always, since a piece may close over parameters although x is data."""
+    x, conditions = asarray(x), converted(condlist, bool)
+    conditions = conditions if conditions.ndim > x.ndim else conditions[None]
+    otherwise = [~conditions.any(0)] if len(funclist) > len(conditions) else []
     result: Any = np.zeros(x.shape, x.dtype)
-    for condition, piece in zip(conditions, pieces, strict=True):
-        # NumPy calls a piece on its own entries alone, so the others must not reach its derivative.
-        value = call(piece)(where(condition, x, True), *args, **kwargs) if callable(piece) else piece
-        result = where(condition, value, result)
+    for condition, piece in zip([*conditions, *otherwise], funclist, strict=True):
+        if is_traced(condition) or not x.ndim:
+            # NumPy calls a piece on its own entries alone, so the others must not reach its derivative.
+            value = call(piece)(where(condition, x, True), *args, **kwargs) if callable(piece) else piece
+            result = where(condition, value, result)
+        elif condition.any():
+            setitem(
+                result, condition, call(piece)(x[condition], *args, **kwargs) if callable(piece) else piece
+            )
     return converted(result, x.dtype)
 
 

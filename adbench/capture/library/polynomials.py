@@ -8,7 +8,8 @@ import numpy as np
 from numpy.polynomial import chebyshev, hermite, hermite_e, laguerre, legendre, polynomial, polyutils
 
 from adbench.capture.library.arguments import converted, copied, translation
-from adbench.capture.library.building import stack
+from adbench.capture.library.building import stack, vander
+from adbench.capture.library.linalg import fitted_coefficients
 from adbench.capture.library.numerics import convolve
 from adbench.capture.library.products import shaped
 from adbench.capture.library.shapes import broadcast_to
@@ -46,6 +47,12 @@ def _sum_of(sign: int) -> Callable[[Any, Any], Any]:
 translation(np.polyadd)(_sum_of(1))
 translation(np.polysub)(_sum_of(-1))
 translation(np.polymul, polynomial.polymul)(lambda a, b: convolve(a, b))
+
+
+translation(np.polyfit)(lambda x, y, deg, *, w=None: fitted_coefficients(vander(x, deg + 1), y, w))
+translation(polynomial.polyfit)(
+    lambda x, y, deg, *, w=None: fitted_coefficients(vander(x, deg + 1, True), y, w)
+)
 
 
 def _vander(recurrence: Recurrence, x: Any, deg: int) -> Any:

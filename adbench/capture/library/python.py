@@ -178,44 +178,13 @@ def _hypot(*sides: Any) -> Any:
     return np.hypot(*sides) if len(sides) == 2 else apply("norm", list(sides), axis=(0,))
 
 
-for _name in [
-    "exp",
-    "expm1",
-    "exp2",
-    "log1p",
-    "log2",
-    "log10",
-    "sqrt",
-    "sinh",
-    "cosh",
-    "asin",
-    "acos",
-    "acosh",
-    "atanh",
-    "pow",
-    "fmod",
-]:
-    translates(getattr(math, _name))(_mathematical(getattr(np, _name)))
-for _name in [
-    "sin",
-    "cos",
-    "tan",
-    "tanh",
-    "atan",
-    "atan2",
-    "asinh",
-    "cbrt",
-    "fabs",
-    "copysign",
-    "degrees",
-    "radians",
-    "isnan",
-    "isinf",
-    "isfinite",
-    "modf",
-    "ldexp",
-]:
-    translates(getattr(math, _name))(_mathematical(getattr(np, _name), raises=False))
+_MAY_RAISE = "exp expm1 exp2 log1p log2 log10 sqrt sinh cosh asin acos acosh atanh pow fmod"
+_TOTAL = (
+    "sin cos tan tanh atan atan2 asinh cbrt fabs copysign degrees radians isnan isinf isfinite modf ldexp"
+)
+for _names in (_MAY_RAISE, _TOTAL):
+    for _name in _names.split():
+        translates(getattr(math, _name))(_mathematical(getattr(np, _name), raises=_names is _MAY_RAISE))
 translates(math.log)(_mathematical(_log))
 translates(math.gamma)(_mathematical(sp.gamma))
 translates(math.lgamma)(_mathematical(sp.gammaln))

@@ -1,0 +1,82 @@
+"""A DataFrame of data, of any types, to which `assign` has added columns that depend on the parameters."""
+
+from typing import Any
+
+import pandas as pd
+
+from adbench.capture.calls import call
+from adbench.capture.library.frames import as_frame, as_series, own
+from adbench.capture.library.grouping import Groups
+from adbench.capture.library.labelled import Labelled, refuse_pandas
+from adbench.capture.tracer import is_traced
+
+
+class Table:
+    """`_frame` has every column, with zeros in those that `_traced` holds."""
+
+    def __init__(self, frame: pd.DataFrame, traced: dict[Any, Labelled]) -> None:
+        self._frame, self._traced = frame, traced
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def __getitem__(self, key: Any) -> Any:
+        if is_traced(key):
+            refuse_pandas("selection of rows")
+        selected = self._frame[key]
+        if selected.ndim == 1:
+            return self._traced.get(key, selected)
+        if selected.columns.equals(self._frame.columns) and not isinstance(key, list):
+            return Table(selected, {name: column[key] for name, column in self._traced.items()})
+        if self._traced.keys().isdisjoint(selected.columns):
+            return selected
+        return as_frame({name: self[name] for name in selected.columns})
+
+    def __setitem__(self, name: Any, column: Any) -> None:
+        self._traced = {other: each for other, each in self._traced.items() if other != name}
+        if is_traced(column):
+            self._traced[name], column = as_series(column, self._frame.index, name=name), 0.0
+        self._frame = self._frame.copy(deep=False)
+        self._frame[name] = column
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_"):
+            if name in ("index", "columns"):
+                return getattr(self._frame, name)
+            if hasattr(pd.DataFrame, name):
+                refuse_pandas(f"`DataFrame.{name}`")
+            if name in self._frame:
+                return self[name]
+        raise AttributeError(f"'DataFrame' object has no attribute {name!r}")
+
+    def assign(self, /, **columns: Any) -> Any:
+        table = Table(self._frame.copy(deep=False), self._traced)
+        for name, column in columns.items():
+            table[name] = call(column)(table._simplest()) if callable(column) else column
+        return table._simplest()
+
+    def groupby(self, by: Any, **options: Any) -> "_GroupedColumns":
+        keys = [self[each] if isinstance(each, str) else each for each in (by if type(by) is list else [by])]
+        return _GroupedColumns(self, keys if type(by) is list else keys[0], options)
+
+    def _simplest(self) -> Any:
+        return self if self._traced else self._frame
+
+
+class _GroupedColumns:
+    def __init__(self, table: Table, by: Any, options: dict[str, Any]) -> None:
+        self._table, self._by, self._options = table, by, options
+
+    def __getitem__(self, name: Any) -> Any:
+        column = self._table[name]
+        group = Groups if is_traced((column, self._by)) else type(column).groupby
+        return group(column, self._by, **self._options)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(pd.api.typing.DataFrameGroupBy, name):
+            return self[name] if not name.startswith("_") else object.__getattribute__(self, name)
+        refuse_pandas(f"`groupby(...).{name}` of every column")
+
+
+# Always, since a column may be given as a function that closes over parameters.
+own(pd.DataFrame.assign, lambda frame, /, **columns: Table(frame, {}).assign(**columns), always=True)
