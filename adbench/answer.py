@@ -48,11 +48,17 @@ def _fastest(rows: Sequence[Row], title: str, tied: Tied, calls: int | None) -> 
 
 def _pay_off(best: Row, slower: Sequence[Row]) -> str:
     if not slower:
-        return f" Preparing {best.label} took {duration(best.prepare_seconds)}."
+        return f" Preparing {best.label} took {_preparation(best)}."
     last = max(slower, key=lambda row: _crossing(best, row))
     calls = _crossing(best, last)
     when = f"against {last.label} after about {_about(calls)} calls" if calls > 1 else "from the first call"
-    return f" Preparing {best.label} ({duration(best.prepare_seconds)}) pays off {when}."
+    return f" Preparing {best.label} ({_preparation(best)}) pays off {when}."
+
+
+def _preparation(row: Row) -> str:
+    return duration(row.prepare_seconds) + " in a warm process" * bool(
+        row.preparation and row.preparation.warm
+    )
 
 
 def _break_even(best: Row, others: Sequence[Row], tied: Tied) -> str:

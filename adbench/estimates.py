@@ -48,15 +48,18 @@ def ratio(top: Samples, bottom: Samples) -> Interval:
     return _interval(float(np.median(logs)), *_median_bounds(logs))
 
 
-def times(samples: Mapping[str, Samples]) -> dict[str, Interval]:
-    """Each entrant's median seconds per call, with bounds that allow for another run's conditions."""
-    found = {}
-    for name, middle in _levelled_medians(samples).items():
-        logs = np.log(list(samples[name].values()))
+def times(samples: Mapping[str, Samples], crowding: float = 0.0) -> dict[str, Interval]:
+    """Each entrant's median seconds per call, with bounds that allow for another run's conditions.
+
+    `crowding` is the share of the core that other processes took. They also slow what is left of it.
+    """
+    found, unseen = {}, math.hypot(_BETWEEN_PROCESSES, math.log1p(crowding))
+    for name, steady in levelled(samples).items():
+        logs, middle = np.log(list(samples[name].values())), float(np.median(np.log(steady)))
         low, high = _median_bounds(logs)
         drift = _drift(logs)
-        below = math.hypot(max(middle - low, drift), _BETWEEN_PROCESSES)
-        above = math.hypot(max(high - middle, drift), _BETWEEN_PROCESSES)
+        below = math.hypot(max(middle - low, drift), unseen)
+        above = math.hypot(max(high - middle, drift), unseen)
         found[name] = _interval(middle, middle - below, middle + above)
     return found
 
@@ -81,8 +84,8 @@ def ranks(costs: Mapping[str, float], tied: Callable[[str, str], bool]) -> dict[
     return found
 
 
-def _levelled_medians(samples: Mapping[str, Samples]) -> dict[str, float]:
-    """Medians after each round's common slowdown is divided out (Tukey's median polish).
+def levelled(samples: Mapping[str, Samples]) -> dict[str, list[float]]:
+    """The samples after each round's common slowdown is divided out (Tukey's median polish).
 
     On a machine with a fast and a slow state, plain medians can land in different states and so give a
     ratio that no round showed.
@@ -95,7 +98,8 @@ def _levelled_medians(samples: Mapping[str, Samples]) -> dict[str, float]:
     for _ in range(3):
         medians = np.nanmedian(table - slowdown, axis=1)
         slowdown = np.nanmedian(table - medians[:, None], axis=0)
-    return dict(zip(samples, (medians + np.median(slowdown)).tolist()))
+    steady = np.exp(table - slowdown + np.median(slowdown))
+    return {name: row[~np.isnan(row)].tolist() for name, row in zip(samples, steady)}
 
 
 def _median_bounds(logs: np.ndarray) -> tuple[float, float]:

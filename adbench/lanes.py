@@ -2,16 +2,18 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
+from adbench import machine
+from adbench.backends import registry
 from adbench.backends.pool import Progress
 from adbench.backends.remote import Preparation, takes_terms
 from adbench.errors import BackendError, CancelledError
-from adbench.machine import stop_if
 from adbench.rows import Row
 from adbench.verdicts import Plan
+from adbench.words import listing
 
 T = TypeVar("T")
 
@@ -31,8 +33,49 @@ class Stop(threading.Event):
         return super().is_set() or (self._cancel is not None and self._cancel.is_set())
 
 
+class _RightOfWay:
+    """With too few cores to go round, the lane that ends last has one to itself until it is prepared.
+
+    The calling thread leaves that core, and so do the threads and workers that it then starts.
+    """
+
+    def __init__(self, lanes: Sequence[Sequence[Row]]) -> None:
+        self._leases = [lane[0].lease for lane in lanes]
+        self._cores = machine.cores()
+        self._lock = threading.Lock()
+        self._confined: set[int] = set()
+        if 2 <= len(self._cores) <= len(lanes) and self._leases[0].threads == 1:
+            self._confined.add(threading.get_native_id())
+            machine.confine(threading.get_native_id(), self._cores[:-1])
+
+    @contextlib.contextmanager
+    def lane(self, first: bool) -> Iterator[None]:
+        """The life of a lane's thread."""
+        thread = threading.get_native_id()
+        with self._lock:
+            if self._confined and not first:
+                self._confined.add(thread)
+            else:
+                machine.confine(thread, self._cores)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._confined.discard(thread)
+
+    def end(self) -> None:
+        with self._lock:
+            for lease in self._leases if self._confined else ():
+                lease.pin(self._cores)
+            while self._confined:
+                machine.confine(self._confined.pop(), self._cores)
+
+
 def by_worker(rows: Sequence[Row]) -> list[list[Row]]:
-    return [[row for row in rows if row.lease is lease] for lease in dict.fromkeys(row.lease for row in rows)]
+    """The rows of each worker, with the runtime that is slowest to start first."""
+    leases = dict.fromkeys(row.lease for row in rows)
+    order = sorted(leases, key=lambda lease: registry.runtimes().index(lease.runtime))
+    return [[row for row in rows if row.lease is lease] for lease in order]
 
 
 def prepare_lane(rows: Sequence[Row], timed: bool, progress: Progress) -> None:
@@ -60,27 +103,35 @@ def prepare_and_check(
 ) -> Plan:
     """Give every row its judgement. `make_plan` runs in this thread, where Ctrl-C reaches it."""
     planned: Future[Plan] = Future()
+    lanes = by_worker(rows)
+    right_of_way = _RightOfWay(lanes)
 
     def run_lane(lane: Sequence[Row]) -> None:
-        prepare_lane(lane, timed, progress)
-        for row in lane:
-            _check(row, planned.result(), progress)
+        with right_of_way.lane(first=lane is lanes[0]):
+            prepare_lane(lane, timed, progress)
+            if lane is lanes[0]:
+                right_of_way.end()
+            for row in lane:
+                _check(row, planned.result(), progress)
 
-    lanes = [_in_thread(run_lane, lane) for lane in by_worker(rows)]
+    running: list[Future[None]] = []
     try:
+        running.extend(_in_thread(run_lane, lane) for lane in lanes)
         planned.set_result(make_plan())
-        while wait(lanes, timeout=0.1).not_done:
-            stop_if(stop)
-            for lane in filter(Future.done, lanes):
+        while wait(running, timeout=0.1).not_done:
+            machine.stop_if(stop)
+            for lane in filter(Future.done, running):
                 lane.result()
-        for lane in lanes:
+        for lane in running:
             lane.result()
     except BaseException:
         stop.set()
         if not planned.done():
             planned.set_exception(CancelledError("The run has ended."))
-        wait(lanes, timeout=_WIND_DOWN_SECONDS)
+        wait(running, timeout=_WIND_DOWN_SECONDS)
         raise
+    finally:
+        right_of_way.end()
     return planned.result()
 
 
@@ -94,18 +145,17 @@ def _check(row: Row, plan: Plan, progress: Progress) -> None:
 
 
 def _preparation_notes(row: Row, preparation: Preparation, earlier: Sequence[Row]) -> list[str]:
-    circumstances = []
+    notes = [preparation.note] if preparation.note else []
     if preparation.warm:
-        circumstances.append("in a warm process, which may have compiled the same code before")
+        notes.append("Prepared in a warm process, which may have compiled it before.")
     elif earlier:
         names = dict.fromkeys(
             other.operator if other.label == row.label else other.label for other in earlier
         )
-        circumstances.append(f"after {', '.join(names)} in one process, and may share compilation")
+        notes.append(f"Prepared after {listing(names)} in one process, which may have shared compilation.")
     if preparation.lost_seconds > _NOTED_WAIT * preparation.seconds:
-        circumstances.append(f"beside other work ({preparation.lost_seconds:.2g} s of waiting is left out)")
-    notes = [preparation.note] if preparation.note else []
-    return notes + [f"Prepared {', and '.join(circumstances)}."] * bool(circumstances)
+        notes.append("Prepared beside other work; its wait for a core is left out.")
+    return notes
 
 
 def _in_thread(work: Callable[[T], None], argument: T) -> "Future[None]":

@@ -5,7 +5,7 @@ import fcntl
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import psutil
 
@@ -48,6 +48,13 @@ def alone(progress: Callable[[str], None], cancel: threading.Event | None = None
 def cores() -> list[int]:
     """The cores that this process may use. Empty where the system cannot confine a process to some."""
     return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+
+
+def confine(thread: int, to: Collection[int]) -> None:
+    """Keep a thread of any process on some cores, where the system allows that and the thread lives."""
+    if to and hasattr(os, "sched_setaffinity"):
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(thread, to)
 
 
 def quietest_cores(count: int) -> list[int]:

@@ -79,7 +79,12 @@ class Sampling:
     errors: dict[str, BackendError] = field(default_factory=dict)
 
     def times(self) -> dict[str, estimates.Interval]:
-        return estimates.times({name: entrant.samples for name, entrant in self.entrants.items()})
+        samples = {name: entrant.samples for name, entrant in self.entrants.items()}
+        return estimates.times(samples, self.lost_share())
+
+    def lost_share(self) -> float:
+        spent = sum(entrant.spent for entrant in self.entrants.values())
+        return sum(entrant.lost for entrant in self.entrants.values()) / spent if spent else 0.0
 
     def ratio(self, top: str, bottom: str) -> estimates.Interval:
         return estimates.ratio(self.entrants[top].samples, self.entrants[bottom].samples)
@@ -99,8 +104,7 @@ class Sampling:
     def warning(self) -> str:
         """Why these times should not be trusted, if the machine was too busy."""
         spread = max((ratio.spread for ratio in self.neighbours()), default=0.0)
-        spent = sum(entrant.spent for entrant in self.entrants.values())
-        lost = sum(entrant.lost for entrant in self.entrants.values()) / spent if spent else 0.0
+        lost = self.lost_share()
         signs = [f"other processes took {lost:.0%} of the core"] * (lost > _BUSY_SHARE)
         signs += [f"a ratio is uncertain by {spread:.0%}"] * (spread > _BUSY_SPREAD)
         if not signs:
@@ -192,11 +196,12 @@ def _drop(sampling: Sampling, name: str, error: BackendError) -> None:
 
 
 def _misses_pauses(sampling: Sampling) -> bool:
-    """Whether an entrant has pauses of its own, which its median would leave out. Drift skews all alike."""
-    samples = [list(entrant.samples.values()) for entrant in sampling.active().values()]
-    skews = [statistics.fmean(each) / statistics.median(each) for each in samples]
-    common = max(1.0, min(skews)) if len(skews) > 2 else 1.0
-    return bool(skews) and max(skews) / common > _PAUSE_SKEW
+    """Whether an entrant has recurring pauses of its own, which its median would leave out."""
+    samples = {name: entrant.samples for name, entrant in sampling.active().items()}
+    # With fewer than three entrants, one's pause cannot be told from the machine's drift.
+    series = estimates.levelled(samples).values() if len(samples) > 2 else map(dict.values, samples.values())
+    # A pause that came once is too rare for any affordable round to hold.
+    return any(statistics.fmean(sorted(each)[:-1]) > _PAUSE_SKEW * statistics.median(each) for each in series)
 
 
 def _merge_rounds(sampling: Sampling) -> None:

@@ -15,6 +15,7 @@ from adbench.backends.process import Worker
 from benchmarks.bench import ROOT, shared_file
 
 _STEP_SECONDS = 300
+_LOCATING = ("PYTHON_JULIACALL_EXE", "PYTHON_JULIACALL_PROJECT")
 
 
 def by_runtime(backends: list[str]) -> dict[str, list[str]]:
@@ -27,7 +28,7 @@ def by_runtime(backends: list[str]) -> dict[str, list[str]]:
 def variables(backend: str) -> dict[str, str]:
     """Where the runtime is installed, and none of adbench's own tuning."""
     ours = registry.runtime_of(backend).environment(backend, 1, print)
-    kept = {name: ours[name] for name in ("PYTHON_JULIACALL_EXE", "PYTHON_JULIACALL_PROJECT") if name in ours}
+    kept = {name: value for name, value in ours.items() if name in _LOCATING}
     # The ports name the AD packages, which may be only indirect dependencies of that project.
     return {**kept, "JULIA_LOAD_PATH": os.pathsep.join(["@", str(ROOT / "julia"), "@stdlib"])}
 
@@ -35,6 +36,7 @@ def variables(backend: str) -> dict[str, str]:
 @contextlib.contextmanager
 def worker_for(backend: str) -> Iterator[Worker]:
     where = {
+        "PYTHONPATH": str(ROOT),  # ahead of any installed package that is also called benchmarks
         "BASELINE_RUNTIME": registry.runtime_of(backend).name,
         "BASELINE_FOLDER": str(shared_file("baselines/run.py").parent),
     }

@@ -190,3 +190,21 @@ def test_bad_input_is_refused_before_any_runtime_starts(monkeypatch, problem, se
     monkeypatch.setattr(pool_module, "Worker", lambda *_: pytest.fail("a worker started"))
     with pytest.raises(InputError, match=words):
         adbench.compare(problem, "jax", **settings)
+
+
+@pytest.mark.skipif(len(machine.cores()) < 2, reason="pinning needs Linux and two cores")
+def test_workers_are_timed_on_one_core_and_all_are_free_afterwards(pool, tmp_path):
+    def gradient(x, data):
+        (tmp_path / str(len(os.sched_getaffinity(0)))).touch()
+        return right(x, data)
+
+    def progress(message):
+        if message.startswith("Timing"):
+            for file in tmp_path.iterdir():
+                file.unlink()
+
+    before = machine.cores()
+    adbench.compare(problem_with(gradient), "jax,gradient", points=[[1, 2, 3]], pool=pool, progress=progress)
+    assert [file.name for file in tmp_path.iterdir()] == ["1"]
+    assert machine.cores() == before
+    assert all(sorted(os.sched_getaffinity(worker.pid)) == before for worker in pool._workers if worker.alive)

@@ -130,3 +130,10 @@ def test_an_entrant_that_fails_is_dropped(good_batches):
     sampling = timing.sample({"fragile": fragile, "sound": machine.clock(2e-5)})
     assert list(sampling.times()) == ["sound"]
     assert sampling.errors["fragile"].cause == "crash"
+
+
+def test_one_long_pause_does_not_prolong_the_sampling():
+    machine = Machine()
+    clocks = {name: machine.clock(cost) for name, cost in FIVE.items()}
+    clocks["b"] = machine.clock(FIVE["b"], pause=0.3, every=4000)
+    assert len(timing.sample(clocks).entrants["b"].rounds) == 10 and machine.now < 1.4

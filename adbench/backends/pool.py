@@ -69,7 +69,7 @@ class Pool:
             self._require_open()
             worker = Worker(variables, lease.threads)
             self._workers.add(worker)
-        worker.cancel = lease.cancel
+        lease._adopt(worker)
         adapter = f"adbench.backends.{lease.runtime.name}.adapter"
         try:
             worker.versions, lost = worker.ask("start", adapter, lease.threads, timeout=_STARTUP_SECONDS)
@@ -135,15 +135,15 @@ class Lease:
                 raise BackendError("Its run has ended.", "error")
             if self._refusal:
                 raise self._refusal
-            if self.current is None or not self.current.responsive():
-                try:
-                    self.current = self.pool._take(self)
-                except BackendError as error:
-                    self._refusal = error
-                    raise
-                self.current.cancel, self.versions = self.cancel, self.current.versions
-                self.current.pin(self._cores)
-            return self.current
+            if self.current and self.current.responsive():
+                return self.current
+            try:
+                worker = self.pool._take(self)
+            except BackendError as error:
+                self._refusal = error
+                raise
+            self._adopt(worker)
+            return worker
 
     def pin(self, cores: Collection[int]) -> None:
         """Confine the worker, and any that replaces it, to `cores`."""
@@ -164,3 +164,8 @@ class Lease:
                 self.lock.release()
         elif worker := self.current:
             worker.kill()
+
+    def _adopt(self, worker: Worker) -> None:
+        self.current, self.versions = worker, worker.versions
+        worker.cancel = self.cancel
+        worker.pin(self._cores)

@@ -19,8 +19,9 @@ from typing import Any
 
 import psutil
 
+from adbench import machine
 from adbench.backends import wire
-from adbench.errors import BackendError, CancelledError, UnavailableError, UnsupportedError
+from adbench.errors import BackendError, UnavailableError, UnsupportedError
 
 _ERRORS = {error.verdict: error for error in (BackendError, UnsupportedError, UnavailableError)}
 _BOOTSTRAP = "import sys; sys.path += sys.argv[4:]; from adbench.backends.worker import main; main()"
@@ -113,12 +114,11 @@ class Worker:
             return 0
 
     def pin(self, cores: Collection[int]) -> None:
-        """Confine every thread to `cores`, where the system allows that."""
-        if self.alive and cores and hasattr(os, "sched_setaffinity"):
+        """Confine every thread to `cores`."""
+        if self.alive and cores:
             with contextlib.suppress(OSError):
                 for thread in os.listdir(f"/proc/{self.pid}/task"):
-                    with contextlib.suppress(OSError):
-                        os.sched_setaffinity(int(thread), cores)
+                    machine.confine(int(thread), cores)
 
     def forget_output(self) -> None:
         self._output.truncate(0)
@@ -142,8 +142,7 @@ class Worker:
     def _watch(self) -> None:
         if self._process.poll() is not None:
             raise EOFError
-        if self.cancel is not None and self.cancel.is_set():
-            raise CancelledError("The run was cancelled.")
+        machine.stop_if(self.cancel)
         if time.monotonic() > self._deadline:
             raise BackendError(f"It was cut off by its time budget of {self._timeout:g} s.", "timeout")
         memory = psutil.virtual_memory()

@@ -12,6 +12,7 @@ from adbench.errors import InputError
 from adbench.problem import Problem
 from adbench.settings import Settings, names_in
 
+# The slowest to start comes first, and gets a core to itself when there are too few.
 _FOLDERS = ("julia", "torch", "jax", "numpy")
 
 ALL: tuple[str, ...]  # what "all" means: see `__getattr__`

@@ -17,16 +17,16 @@ _PIPE_BYTES = 65_536
 
 def send(pipe: int, tag: int, payload: bytes, wait: Callable[[], object] | None = None) -> None:
     """Write one frame. `wait` is called whenever a non-blocking pipe is full."""
-    header = _HEADER.pack(tag, len(payload))
-    for part in (header + payload,) if len(payload) < _PIPE_BYTES else (header, payload):
-        rest = memoryview(part)
-        while rest:
-            try:
-                rest = rest[os.write(pipe, rest) :]
-            except BlockingIOError:
-                if wait is None:
-                    raise
-                wait()
+    rest: bytes | memoryview = _HEADER.pack(tag, len(payload)) + payload
+    while True:
+        try:
+            if (written := os.write(pipe, rest)) == len(rest):
+                return
+            rest = memoryview(rest)[written:]
+        except BlockingIOError:
+            if wait is None:
+                raise
+            wait()
 
 
 def receive(pipe: int, wait: Callable[[], object] | None = None) -> tuple[int, bytearray]:
