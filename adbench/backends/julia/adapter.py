@@ -62,12 +62,14 @@ class JuliaCall:
         numbers, _, self.note = description.partition("\n")
         scalar, *places = map(int, numbers.split())
         x, cotangent, tangent, value, result = (
-            np.frombuffer((ctypes.c_double * size).from_address(address)) if size else np.empty(0)
+            np.ctypeslib.as_array((ctypes.c_double * size).from_address(address)) if size else np.empty(0)
             for address, size in zip(places[::2], places[1::2])
         )
         output = () if scalar else value.shape
         self._bridge, self._handle = bridge, handle
-        self._inputs = [x, *({"cotangent": cotangent, "tangent": tangent}[name] for name in operator.vectors)]
+        # A route that does not depend on the cotangent has no buffer for it.
+        vectors = {"cotangent": cotangent if cotangent.size else value.copy(), "tangent": tangent}
+        self._inputs = [x, *(vectors[name] for name in operator.vectors)]
         self._value = value.reshape(output)
         self._result = result.reshape(operator.shape(x.size, output), order="F")
 
@@ -121,7 +123,10 @@ class JuliaAdapter:
 
     def precise_values(self, code: Code, x: np.ndarray, offsets: np.ndarray, bits: int) -> list[Any] | None:
         lines = self._bridge.ask("precise", *_model_fields(code, x), offsets.astype(float).tobytes(), bits)
-        return [line.lower().split() for line in lines.splitlines()] or None
+        rows = [line.lower().split() for line in lines.splitlines()]
+        # Outside the function's domain, one NaN stands for the whole row.
+        width = max(map(len, rows), default=0)
+        return [row if len(row) == width else row * width for row in rows] or None
 
     def release(self) -> None:
         """Let Julia free what belongs to calls that Python has dropped."""

@@ -82,7 +82,7 @@ class BlockWriter:
         )
 
     def _is_spent(self, value: Value, loop: Node) -> bool:
-        """Whether `value` has a variable that only starts a carry of `loop`, which may then go on using it."""
+        """Whether the variable of `value` only starts a carry of `loop`, which may then take it over."""
         is_variable = value in self.named and value not in self.out.loose
         return is_variable and self.last_reader[value] is loop and _reads_once(loop, value)
 
@@ -108,7 +108,7 @@ class BlockWriter:
         self.out.line(f"{name}{subscript(node, positions)} = {value}")
 
     def _cond(self, node: Node) -> None:
-        out, names = self.out, [self.out.names[value] for value in node.outputs]
+        out = self.out
         given = {value for value in self.owned if self.last_reader.get(value) is node}
         predicate = out.read(node.inputs[0])
         for value in given:
@@ -117,9 +117,7 @@ class BlockWriter:
         for arm, opening in zip(arms, (f"if {predicate}", "else")):
             out.line(opening)
             with out.indented():
-                arm.write()
-                for name, value, target in zip(names, arm.block.results, node.outputs):
-                    out.line(f"{name} = {arm.result(value, target, loose=True)}")
+                arm._write_arm(node.outputs)
         out.line("end")
         for place, target in enumerate(node.outputs):
             results = [arm.block.results[place] for arm in arms]
@@ -128,6 +126,17 @@ class BlockWriter:
             if not out.loose.isdisjoint(results):
                 out.loose.add(target)
         self.shared.update(value for arm in arms for value in arm.block.results)
+
+    def _write_arm(self, targets: Sequence[Value]) -> None:
+        out, results = self.out, self.block.results
+        made = {value for node in self.block.nodes for value in node.outputs}
+        for value, target in zip(results, targets):
+            if value in made and results.count(value) == 1 and out.element(value) == out.element(target):
+                out.names[value] = out.names[target]
+        self.write()
+        for value, target in zip(results, targets):
+            if (found := self.result(value, target, loose=True).text) != out.names[target]:
+                out.line(f"{out.names[target]} = {found}")
 
     def _hands_over(self, place: int, target: Value) -> bool:
         value = self.block.results[place]

@@ -10,13 +10,20 @@ from adbench.backends.julia.installation import PACKAGE
 from adbench.backends.julia.options import JuliaCode
 
 _PACKAGES = ("ForwardDiff", "LogExpFunctions", "NaNMath", "ReverseDiff", "SpecialFunctions")
-# {operator} is gradient or jacobian, and {Operator} the same with a capital.
+# How each backend prepares and differentiates. {operator} is gradient or jacobian.
 _DERIVATIVES = {
-    "forwarddiff": "config = ForwardDiff.{Operator}Config(f, x0)\n"
-    "{operator} = ForwardDiff.{operator}(f, x0, config)",
-    "reversediff": "config = ReverseDiff.{Operator}Config(x0)\n{operator} = ReverseDiff.{operator}(f, x0, config)",
-    "reversediff-compiled": "tape = ReverseDiff.compile(ReverseDiff.{Operator}Tape(f, x0))\n"
-    "{operator} = ReverseDiff.{operator}!(tape, x0)",
+    "forwarddiff": (
+        "config = ForwardDiff.{Operator}Config(f, x0)",
+        "{operator} = ForwardDiff.{operator}(f, x0, config)",
+    ),
+    "reversediff": (
+        "config = ReverseDiff.{Operator}Config(x0)",
+        "{operator} = ReverseDiff.{operator}(f, x0, config)",
+    ),
+    "reversediff-compiled": (
+        "tape = ReverseDiff.compile(ReverseDiff.{Operator}Tape(f, x0))",
+        "{operator} = ReverseDiff.{operator}!(tape, x0)",
+    ),
 }
 _SCRIPT = """\
 # Needs: using Pkg; Pkg.add([{packages}])
@@ -48,7 +55,7 @@ def export(code: JuliaCode, x0: np.ndarray, folder: Path) -> list[Path]:
         backend=code.backend,
         reader=reader,
         entry=code.entry,
-        derivative=_DERIVATIVES[code.backend].format(operator=operator, Operator=operator.title()),
+        derivative="\n".join(_DERIVATIVES[code.backend]).format(operator=operator, Operator=operator.title()),
         operator=operator,
     )
     files = {

@@ -24,10 +24,17 @@ PACKAGE = next(
 )
 OWN_JULIA = ("PYTHON_JULIACALL_EXE", "PYTHON_JULIACALL_PROJECT")
 INSTALL_JULIA = (
-    "Install Julia 1.10 to 1.12 (https://julialang.org/install) and put it on PATH, or connect to the network "
-    f"so that adbench can fetch it, or set {' and '.join(OWN_JULIA)} to your own Julia and project."
+    "Install Julia 1.10 to 1.12 (https://julialang.org/install) and put it on PATH, or connect to the "
+    f"network so that adbench can fetch it, or set {' and '.join(OWN_JULIA)} to your own."
 )
 _SETTINGS = (*OWN_JULIA, "JULIA_DEPOT_PATH", "JULIA_LOAD_PATH", "JULIA_CPU_TARGET", "HOME")
+_FIXED = {
+    # Only BLAS uses further threads. Julia's own would need signal handlers that clash with Python's.
+    "PYTHON_JULIACALL_THREADS": "1",
+    # Left unset, juliacall compiles for seconds just to ask how many threads there are.
+    "PYTHON_JULIACALL_HANDLE_SIGNALS": "no",
+    "PYTHON_JULIACALL_STARTUP_FILE": "no",
+}
 
 
 def home() -> Path:
@@ -77,8 +84,7 @@ def recorded(nan_safe: bool = False) -> dict[str, Any] | None:
 
 def worker_variables(nan_safe: bool, progress: Callable[[str], None]) -> dict[str, str]:
     stamp = recorded(nan_safe) or _set_up(nan_safe, progress)
-    # Only BLAS uses further threads. Julia's own would need signal handlers that clash with Python's.
-    return {**stamp["variables"], "PYTHON_JULIACALL_THREADS": "1", "PYTHON_JULIACALL_STARTUP_FILE": "no"}
+    return {**stamp["variables"], **_FIXED}
 
 
 def _set_up(nan_safe: bool, progress: Callable[[str], None]) -> dict[str, Any]:

@@ -136,8 +136,8 @@ def _nan_safe_project(home: Path, manifest: dict[str, Any]) -> str:
     """NaN-safe mode is compiled into ForwardDiff. A project of its own keeps both builds in Julia's cache."""
     folder = home / "nan-safe"
     folder.mkdir(exist_ok=True)
-    text = f'[extras]\nForwardDiff = "{manifest["deps"]["ForwardDiff"]}"\n\n[preferences.ForwardDiff]\nnansafe_mode = true\n'
-    (folder / "Project.toml").write_text(text)
+    package = f'[extras]\nForwardDiff = "{manifest["deps"]["ForwardDiff"]}"\n'
+    (folder / "Project.toml").write_text(f"{package}\n[preferences.ForwardDiff]\nnansafe_mode = true\n")
     return str(folder)
 
 

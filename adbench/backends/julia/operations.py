@@ -173,8 +173,8 @@ IMPORTS = {
     # NaNMath's functions give NaN where Base's throw.
     "NaNMath": "acos acosh asin atanh cos lgamma log log10 log1p log2 pow sin sqrt tan",
     "SpecialFunctions": "digamma erf erfc erfcx polygamma",
-    ".Prelude": "argsort batched betainc betaln buffer choose concatenate diagonal eigh eigvalsh erfinv expand "
-    "floor_divide forward fused gamma gammainc gammaincc i0e i1e indicator inverse log_expit log_ndtr "
+    ".Prelude": "argsort batched betainc betaln buffer choose concatenate diagonal eigh eigvalsh erfinv "
+    "expand floor_divide forward fused gamma gammainc gammaincc i0e i1e indicator inverse log_expit log_ndtr "
     "log_softmax logit logsumexp lower_cholesky ndtr ndtri number_type over pack permute position_of_max "
     "position_of_min primal reshape_rows scale_gradient scatter_add select signum slogdet softmax solve "
     "solve_lower solve_upper to_bool to_int unpack xlog1py xlogy",
