@@ -41,7 +41,6 @@ class Model:
             )
         self._arguments = _required_arguments(module)
         self._loss_arguments = [] if loss is None else _required_arguments(loss)[1:]
-        self._refuse_randomness()
 
     @classmethod
     def of(cls, code: Any, problem: Problem) -> "Model | None":
@@ -75,14 +74,6 @@ class Model:
 
     def _inputs(self, data: Any) -> tuple[Any, ...]:
         return _fill(self._arguments, data, _USUAL_INPUTS, "module's forward")
-
-    def _refuse_randomness(self) -> None:
-        for name, layer in self.module.named_modules():
-            if "Dropout" in type(layer).__name__ and layer.training and getattr(layer, "p", 0):
-                raise BackendError(
-                    f"The layer {name!r} ({type(layer).__name__}) draws random numbers in training mode, "
-                    "so the module has no one gradient. Call module.eval() first."
-                )
 
 
 def _required_arguments(function: Any) -> list[str]:

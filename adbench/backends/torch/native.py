@@ -17,6 +17,7 @@ from adbench.backends.python.native import Native
 from adbench.backends.torch import custom
 from adbench.backends.torch.models import Model
 from adbench.backends.torch.routes import Function, Tensor
+from adbench.errors import BackendError
 
 # Enough to try every choice among six integer arrays, or any one of many more.
 _MOST_TRIALS = 64
@@ -51,6 +52,7 @@ def load(code: Code, x0: np.ndarray, *, compiling: bool) -> Target:
         changed = torch.get_default_dtype() != torch.float32
         dtype = torch.get_default_dtype() if changed else getattr(torch, native.options["default_dtype"])
     model = Model.of(native.code, native.problem)
+    generator = torch.get_rng_state()
     for kept in _integer_choices(native.data):
         data = map_leaves(partial(_tensor, kept=kept), native.data)
         f = native.flat(model or native.code, data, _float64)
@@ -59,8 +61,13 @@ def load(code: Code, x0: np.ndarray, *, compiling: bool) -> Target:
                 y = f(torch.tensor(x0, requires_grad=True))
         except Exception as error:
             failure = error
-        else:
-            return Target(f, tuple(y.shape), partial(default_dtype, dtype), custom.rules(y), model, data)
+            continue
+        if not torch.equal(generator, torch.get_rng_state()):
+            raise BackendError(
+                "Your PyTorch code draws random numbers, so it has no one gradient. "
+                "Draw them once and pass them as data. For dropout, call module.eval() first."
+            )
+        return Target(f, tuple(y.shape), partial(default_dtype, dtype), custom.rules(y), model, data)
     raise failure
 
 

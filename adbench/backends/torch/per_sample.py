@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import torch
@@ -13,6 +13,9 @@ from adbench.backends.python.data import map_leaves
 from adbench.backends.torch.models import Model
 from adbench.backends.torch.routes import Tensor
 from adbench.errors import UnsupportedError
+
+# How many samples are tried alone. The check against the reference covers them all.
+_TRIED = 8
 
 
 def route(name: str, model: Model, data: Any, x0: Tensor) -> tuple[Step, Scope]:
@@ -37,8 +40,11 @@ class Samples:
             )
         self.columns: list[Tensor] = []
         map_leaves(self._note, data)
-        self.batches = [self._batch(rows) for rows in zip(*self.columns)]
         self._require_independence(terms.reshape(-1), x0)
+
+    @cached_property
+    def batches(self) -> list[Any]:
+        return [self._batch(rows) for rows in zip(*self.columns)]
 
     def by_loop(self, x: Tensor) -> tuple[Tensor, Tensor]:
         parameters = self._install(x)
@@ -88,8 +94,9 @@ class Samples:
         return map_leaves(lambda leaf: chosen.get(id(leaf), leaf), self.data)
 
     def _require_independence(self, terms: Tensor, x0: Tensor) -> None:
+        terms, batches = terms[:_TRIED], map(self._batch, zip(*(each[:_TRIED] for each in self.columns)))
         try:
-            alone = torch.stack([self.model(x0, batch).sum() for batch in self.batches])
+            alone = torch.stack([self.model(x0, batch).sum() for batch in batches])
             reason = (
                 ""
                 if torch.allclose(alone, terms, equal_nan=True)

@@ -26,11 +26,11 @@ class _Rewriter:
 
     def block(self, block: Block) -> Block:
         nodes: list[Node] = []
-        for node in self._merge_cuts(block.nodes):
+        for node in block.nodes:
             if node.op in ("scan", "while"):
                 node = self._hoist_rows(node, nodes)
             nodes.append(replace(node, blocks=tuple(map(self.block, node.blocks))) if node.blocks else node)
-        return Block(block.parameters, nodes, block.results)
+        return Block(block.parameters, self._merge_cuts(nodes), block.results)
 
     def _merge_cuts(self, nodes: list[Node]) -> list[Node]:
         cuts: dict[Value, list[Node]] = defaultdict(list)
@@ -46,7 +46,7 @@ class _Rewriter:
         return [new for node in nodes for new in replaced.get(node, [node])]
 
     def _hoist_rows(self, loop: Node, before: list[Node]) -> Node:
-        """Let the loop read rows from Python sequences, which are made once, in `before`."""
+        """Move into `before` the loop's fixed cuts, and the making of Python sequences for its other rows."""
         sequences: dict[Value, Value] = {}
 
         def sequence(array: Value, name: str | None) -> Value:
@@ -60,16 +60,23 @@ class _Rewriter:
         for node in (node for block in loop.blocks for node in block.walk()):
             inside.update(node.outputs, *(block.parameters for block in node.blocks))
 
-        def visit(node: Node, trips: int) -> Node:
+        def visit(node: Node, trips: int) -> list[Node]:
             if node.blocks:
                 trips *= node.params.get("length", 1)
-                blocks = (replace(b, nodes=[visit(each, trips) for each in b.nodes]) for b in node.blocks)
-                return replace(node, blocks=tuple(blocks))
-            if not _is_row(node) or (array := node.inputs[0]) in inside or array.shape[0] > _SPARSEST * trips:
-                return node
-            return Node("row", (sequence(array, f"{array.name or 'v'}_rows"), node.inputs[1]), node.outputs)
+                bodies = (
+                    [new for each in block.nodes for new in visit(each, trips)] for block in node.blocks
+                )
+                return [replace(node, blocks=tuple(replace(b, nodes=n) for b, n in zip(node.blocks, bodies)))]
+            if node.op != "index" or (array := node.inputs[0]) in inside:
+                return [node]
+            if _span(node):
+                before.append(node)
+                return []
+            if not _is_row(node) or array.shape[0] > _SPARSEST * trips:
+                return [node]
+            return [Node("row", (sequence(array, f"{array.name or 'v'}_rows"), node.inputs[1]), node.outputs)]
 
-        loop = visit(loop, 1)
+        (loop,) = visit(loop, 1)
         carried = loop.params.get("carried", len(loop.inputs))
         looped = (v if v.ndim > 1 or v in self.varying else sequence(v, None) for v in loop.inputs[carried:])
         return replace(loop, inputs=(*loop.inputs[:carried], *looped))

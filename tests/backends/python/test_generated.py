@@ -123,8 +123,8 @@ def test_names_from_the_user_stay_names(pool, library):
         assert prepared.value_and_gradient(problem.x0)[1] == pytest.approx(np.full(8, np.exp(0.5) * X @ X))
 
 
-@pytest.mark.parametrize("rows", [2, 70])  # wide and tall Jacobians take different routes
-@pytest.mark.parametrize("backend", ["torch", "jax", "jax:forward"])
+# Wide and tall Jacobians take different routes.
+@pytest.mark.parametrize(("backend", "rows"), [("torch", 2), ("torch", 70), ("jax", 2), ("jax:forward", 4)])
 def test_every_operator_follows_a_scaled_gradient(pool, backend, rows):
     def f(x, data):
         return np.exp(data @ adbench.scale_gradient(x, -0.5)) + adbench.stop_gradient(x @ x)

@@ -108,7 +108,7 @@ def test_an_error_in_the_code_names_its_line(pool, library):
     def broken(x, data):
         return data["absent"]
 
-    with pytest.raises(BackendError, match=f"KeyError.*test_native.py:{broken.__code__.co_firstlineno + 1}"):
+    with pytest.raises(BackendError, match=f"KeyError.*{broken.__code__.co_firstlineno + 1}.*test_native"):
         gradient(pool, library, broken, {})
 
 

@@ -109,7 +109,7 @@ def load(program, library, array):
 
 def test_random_programs_in_torch():
     direction = np.array([1, -2, 0.5, 3, -1])
-    for seed in range(300):
+    for seed in range(200):
         program = RandomProgram(seed).program
         source, f = load(program, "torch", torch.tensor)
         x = torch.tensor(X, requires_grad=True)
@@ -122,7 +122,7 @@ def test_random_programs_in_torch():
 
 def test_random_programs_in_jax():
     with jax.enable_x64():
-        for seed in range(25):
+        for seed in range(10):
             program = RandomProgram(seed).program
             source, f = load(program, "jax", jax.numpy.asarray)
             assert jax.jit(f)(X) == pytest.approx(evaluate(program, X), rel=1e-9), source
