@@ -1,15 +1,18 @@
 """A branch on the parameters: run both arms, take back what each changed, and join the two states."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FrameType
 from typing import Any
 
+import numpy as np
+
+from adbench.capture.assignment import promote
 from adbench.capture.exits import OWN_PREFIX, RETURNED
 from adbench.capture.frozen import Frozen, Leaf, aligned, freeze, joint_kind, write
-from adbench.capture.slots import UNDEFINED, Conflict
+from adbench.capture.slots import UNDEFINED, Conflict, Contents
 from adbench.capture.trace import Scope, Slot, current
-from adbench.capture.tracer import Tracer, truth
+from adbench.capture.tracer import Tracer, shadow, truth
 from adbench.program.graph import Block, Node, Value
 from adbench.program.primitives import PRIMITIVES
 
@@ -28,6 +31,10 @@ class _Arm:
     scope: Scope
     variables: dict[str, Any]
     reached: list[tuple[Slot, Any]]
+
+    @property
+    def has_returned(self) -> bool:
+        return self.variables.get(RETURNED) is True
 
 
 class Branch:
@@ -63,6 +70,10 @@ class Branch:
 
     def merge(self, variables: Mapping[str, Any]) -> tuple[Any, ...]:
         self._close(variables)
+        for arm, other in zip(self._arms, self._arms[::-1]):
+            if not other.has_returned:
+                self._trace.require_reversible(arm.scope)
+            self._trace.scope.irreversible = self._trace.scope.irreversible or arm.scope.irreversible
         merged, names = dict(self._before), []
         for name, before in self._before.items():
             first, second = (arm.variables[name] for arm in self._arms)
@@ -72,6 +83,10 @@ class Branch:
                 names.append(name)
         slots = list({slot.key: slot for arm in self._arms for slot, _ in arm.reached}.values())
         states = [self._freeze(arm, names, slots) for arm in self._arms]
+        for position, slot in enumerate(slots, len(names)):
+            states[0][position], states[1][position] = self._padded(
+                slot, states[0][position], states[1][position]
+            )
         self._inner = {out for arm in self._arms for node in arm.scope.nodes for out in node.outputs}
         joined = list(map(self._join, *states, [*names, *[None] * len(slots)]))
         self._record()
@@ -90,15 +105,30 @@ class Branch:
         self._trace.leave(arm.scope)
         return state
 
+    def _padded(self, slot: Slot, first: Frozen, second: Frozen) -> tuple[Frozen, Frozen]:
+        """Where the arms appended different numbers of terms to a list, zeros make up the difference."""
+        pair = (first, second)
+        grown = isinstance(slot, Contents) and slot.appended and first.layout != second.layout
+        if not grown or any(arm.has_returned for arm in self._arms):
+            return pair
+        if not all(leaf.kind and not leaf.kind[0] for each in pair for leaf in each.leaves) or any(
+            len(each.leaves) != len(each.tree[0]) for each in pair
+        ):
+            return pair
+        assert isinstance(slot, Contents)
+        self._trace.replaced[id(slot.holder)] = (slot.holder, Conflict("its length differs", summable=True))
+        longer = max(pair, key=lambda each: len(each.leaves))
+        first, second = (
+            replace(longer, leaves=each.leaves + [Leaf(0.0)] * (len(longer.leaves) - len(each.leaves)))
+            for each in pair
+        )
+        return first, second
+
     def _join(self, first: Frozen, second: Frozen, name: str | None) -> Any:
         match = aligned(first, second)
         if isinstance(match, Conflict):
             # A list that grew in one arm is whole wherever the function goes on, if the other arm returned.
-            going_on = [
-                state
-                for state, arm in zip((first, second), self._arms)
-                if arm.variables.get(RETURNED) is not True
-            ]
+            going_on = [state for state, arm in zip((first, second), self._arms) if not arm.has_returned]
             if name is not None or len(going_on) != 1:
                 return match
             pair = (first, freeze(UNDEFINED)) if going_on[0] is first else (freeze(UNDEFINED), second)
@@ -123,9 +153,10 @@ class Branch:
         output = self._joins.setdefault(key, ((first, second), Value(*kind, label)))[1]
         tracer = (first if first.value else second).holding(output)
         for origin in (first, second):
-            if origin.outlives_scope and origin.item.shape:
-                tracer.buffer.twins += (origin.item.buffer,)
-                origin.item.buffer.twins += (tracer.buffer,)
+            array = origin.item if origin.outlives_scope else _writable(origin.item)
+            if array is not None and array.shape:
+                tracer.buffer.twins += (array.buffer,)
+                array.buffer.twins += (tracer.buffer,)
         return tracer
 
     def _record(self) -> None:
@@ -155,6 +186,12 @@ class Branch:
                 self._trace.add(Node(op, (self._predicate, rest.results[0]), outputs, source=self._source))
                 return True
         return False
+
+
+def _writable(item: Any) -> Tracer | None:
+    """The tracer for a plain array that later code could write to under either of two names."""
+    plain = isinstance(item, np.ndarray) and item.flags.writeable and item.dtype == float
+    return promote(item) if plain and shadow(item) is item else None
 
 
 def _is_harmless(node: Node) -> bool:

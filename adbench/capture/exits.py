@@ -46,6 +46,30 @@ def _always_exits(block: list[ast.stmt]) -> bool:
     )
 
 
+def _range_either_way(loop: ast.For, number: int) -> list[ast.stmt]:
+    """The loop as it is, and as a `while` for when the range's end depends on the parameters."""
+    bounds, at, stop, step = (f"_ad_{name}{number}" for name in ("bounds", "at", "end", "stride"))
+    template = f"""
+{bounds} = BOUNDS
+if {HOOKS}.is_open_range(range, {bounds}):
+    {at}, {stop}, {step} = {HOOKS}.range_bounds(*{bounds})
+    while {at} < {stop} if {step} > 0 else {at} > {stop}:
+        TAKE
+        {at} = {at} + {step}
+        BODY
+    else:
+        ORELSE
+else:
+    LOOP
+"""
+    counted = copy.deepcopy(loop)
+    given = ast.copy_location(ast.Tuple(loop.iter.args, ast.Load()), loop)  # type: ignore[attr-defined]
+    take = ast.copy_location(ast.Assign([counted.target], expression(at, loop)), loop)
+    loop.iter = expression(f"range(*{bounds}).__iter__()", loop)
+    parts = {"BOUNDS": given, "TAKE": [take], "BODY": counted.body, "ORELSE": counted.orelse, "LOOP": [loop]}
+    return statements(template, loop, **parts)
+
+
 def _unless(flag: str, block: list[ast.stmt], at: ast.AST) -> list[ast.stmt]:
     """Run the block unless the flag is set. Within each arm the flag is known."""
     template = f"if not {flag}:\n {flag} = False\n BLOCK\nelse:\n {flag} = True"
@@ -112,6 +136,10 @@ class _Lowering:
                     PlainIf(test, statements(_set_all(loops, True), node), [node]), node
                 )
                 return [leave], {"return"}
+            case ast.For(iter=ast.Call(func=ast.Name("range"), keywords=[])) if not contains(
+                [node], ast.Yield
+            ):
+                return self.block(_range_either_way(node, next(self._numbers)), loops)
             case ast.For() | ast.While():
                 return self._loop(node, loops)
             case ast.Try():

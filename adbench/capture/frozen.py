@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from adbench.capture.registry import dispatch
 from adbench.capture.slots import UNDEFINED, Conflict
 from adbench.capture.storage import Region
 from adbench.capture.trace import Slot, current
@@ -31,10 +32,14 @@ class Leaf:
         """None unless it is a number or an array of them."""
         if self.value is not None:
             return self.value.shape, self.value.dtype
-        if isinstance(self.item, int | float | np.ndarray | np.generic):
+        if isinstance(self.item, int | float | np.ndarray | np.generic) or self._is_series:
             array = np.asarray(self.item)
             return (array.shape, dtype_of(array)) if array.dtype.kind in "biuf" and array.size else None
         return None
+
+    @property
+    def _is_series(self) -> bool:
+        return type(self.item).__name__ == "Series" and hasattr(self.item, "iloc")
 
     @property
     def name(self) -> str | None:
@@ -53,7 +58,7 @@ class Leaf:
         if self.item is other.item:
             return True
         if self.kind is not None:
-            return self.kind == other.kind and np.array_equal(self.item, other.item)
+            return self.kind == other.kind and np.array_equal(self.item, other.item, equal_nan=True)
         return isinstance(self.item, str) and isinstance(other.item, str) and self.item == other.item
 
     def as_value(self, kind: Kind) -> Value:
@@ -67,6 +72,8 @@ class Leaf:
     def holding(self, value: Value) -> Tracer:
         """A tracer like the item (a traced Series stays one), with this content."""
         tracer = Tracer(value)
+        if self._is_series:
+            return dispatch(type(self.item), tracer, self.item.index)
         if isinstance(self.item, Tracer) and type(self.item) is not Tracer:
             extras = {name: part for name, part in vars(self.item).items() if not hasattr(Tracer, name)}
             tracer.__dict__ = extras | vars(tracer)

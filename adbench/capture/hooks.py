@@ -34,16 +34,32 @@ def load(item: Any, name: str = "") -> Any:
         return item
     if item is UNDEFINED:
         raise NameError(f"{name!r} is used before it is assigned")
-    conflict = item
-    if isinstance(item, CONTAINERS) and id(item) in current().unusable:
-        conflict = current().unusable[id(item)][1]
-    if isinstance(conflict, Conflict):
+    item = current().replaced.get(id(item), (item, item))[1]
+    if isinstance(item, Conflict):
         refuse(
             f"{f'`{name}`' if name else 'This value'}, after the branch or loop on the parameters at "
-            f"{conflict.source} ({conflict.why}),",
+            f"{item.source} ({item.why}),",
             "Give it a number or an array of the same shape on every path, such as 0.0 for a skipped term.",
         )
     return shadow(item)
+
+
+def load_terms(item: Any, name: str) -> Any:
+    """`load`, for a name that is about to be summed or appended to."""
+    stand_in = current().replaced.get(id(item), (item, item))[1]
+    return item if isinstance(stand_in, Conflict) and stand_in.summable else load(item, name)
+
+
+def is_open_range(function: Any, bounds: tuple[Any, ...]) -> bool:
+    """Whether this is a `range` whose length depends on the parameters."""
+    return function is range and any(
+        isinstance(each, Tracer) and each.value.constant is None for each in bounds
+    )
+
+
+def range_bounds(*bounds: Any) -> tuple[Any, Any, int]:
+    start, stop, step = (0, bounds[0], 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    return start, stop, operator.index(step)
 
 
 def result(item: Any) -> Any:
@@ -102,6 +118,8 @@ def _user_method(holder: Any, special: str) -> Any:
 
 
 def binary(op: str, left: Any, right: Any) -> Any:
+    if type(left) is str and op == "mod" and is_traced(right):
+        return left  # a message, which is no part of the result
     if type(left) not in _PLAIN or type(right) not in _PLAIN:
         for first, second, special in ((left, right, f"__{op}__"), (right, left, f"__r{op}__")):
             method = _user_method(first, special)
@@ -195,8 +213,13 @@ class Target:
             trace.touch(Element(holder, range(len(holder))[index]))
         elif isinstance(holder, CONTAINERS):
             touch_contents(holder)
-        elif _is_pandas(holder) and is_traced(new):
-            refuse("Storing a value that depends on the parameters in a DataFrame", "Keep it in a variable.")
+        elif hasattr(holder, "columns") or _is_pandas(holder):
+            trace.scope.irreversible = "Assigning to a pandas object"
+            if _is_pandas(holder) and is_traced(new):
+                if not (isinstance(index, str) and hasattr(holder, "assign")):
+                    refuse("Storing a parameter in part of a pandas object", "Fill a NumPy array instead.")
+                trace.replaced[id(holder)] = (holder, call(holder.assign)(**{index: new}))
+                return
         method = _user_method(holder, "__setitem__") or operator.setitem
         method(holder, index, new)
 

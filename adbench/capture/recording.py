@@ -117,6 +117,9 @@ def _run(problem: Problem, trace: Trace, x: Value, terms: bool) -> tuple[Value, 
 
 def _explain(problem: Problem, trace: Trace, error: Exception) -> InputError:
     """The function ran in plain NumPy, so this is ours, unless it is in an arm that x0 does not take."""
+    if isinstance(error, RecursionError):
+        message = "Recursion that ends on a test of the parameters cannot be translated. Use a `while` loop."
+        return UntranslatableError(located(message, raised_at(error)))
     users = IndexError | KeyError | NameError | ValueError | ArithmeticError
     if trace.scope is not trace.root and isinstance(error, users):
         return as_users_error(problem, error)

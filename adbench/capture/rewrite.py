@@ -188,8 +188,15 @@ while not {loop}.done:
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if getattr(getattr(node.func, "value", None), "id", "").startswith(OWN_PREFIX):
             return node
+        called = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
         if getattr(node.func, "id", None) == "sum" and len(node.args) == 1 and not node.keywords:
             self._filter_by_adding_zero(node.args[0])
+        if called in ("sum", "fsum") and node.args and isinstance(node.args[0], ast.Name):
+            node.args[0] = _hook("load_terms", node, node.args[0], node.args[0].id)
+        elif called in ("append", "extend") and isinstance(
+            terms := getattr(node.func, "value", None), ast.Name
+        ):
+            node.func.value = _hook("load_terms", node, terms, terms.id)  # type: ignore[attr-defined]
         self.generic_visit(node)
         node.func = _hook("call", node.func, node.func)
         return node

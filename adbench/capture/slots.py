@@ -15,8 +15,9 @@ class Conflict:
     Most such values are never read again, so it is an error only to use one.
     """
 
-    def __init__(self, why: str) -> None:
+    def __init__(self, why: str, summable: bool = False) -> None:
         self.why, self.source = why, current().source()
+        self.summable = summable  # a list that was padded with zeros, which only a sum does not notice
 
 
 class _PythonSlot:
@@ -96,9 +97,9 @@ class Cell(_PythonSlot):
 class Contents(_PythonSlot):
     """All of a list, deque, set or dict, or with `start` just the end of a list that is appended to."""
 
-    def __init__(self, holder: Any, start: int = 0) -> None:
+    def __init__(self, holder: Any, start: int | None = None) -> None:
         super().__init__(holder, ("from", start))
-        self.start = start
+        self.start, self.appended = start, start is not None
 
     def save(self) -> Any:
         if isinstance(self.holder, list):
@@ -106,9 +107,9 @@ class Contents(_PythonSlot):
         return self.holder.copy() if isinstance(self.holder, dict | set) else list(self.holder)
 
     def restore(self, saved: Any) -> None:
-        holder, unusable = self.holder, current().unusable
+        holder = self.holder
         if isinstance(saved, Conflict):
-            unusable[id(holder)] = (holder, saved)
+            current().replaced[id(holder)] = (holder, saved)
         elif isinstance(holder, list):
             holder[self.start :] = saved
         else:

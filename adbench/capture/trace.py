@@ -53,6 +53,7 @@ class Scope:
     loops: list[Loop] = field(default_factory=list)
     journal: dict[Hashable, tuple[Slot, Any]] = field(default_factory=dict)
     list_starts: dict[int, int] = field(default_factory=dict)  # by id: a list's length on first append
+    irreversible: str = ""  # a change made here that cannot be taken back
     open: bool = True
 
     def undo(self) -> list[tuple[Slot, Any]]:
@@ -76,7 +77,8 @@ class Trace:
         self.writes = 0  # to parts of arrays, inside loops
         self.notes: dict[str, None] = {}
         self.shadows: dict[int, Any] = {}  # by id: the tracers that stand for NumPy arrays written into
-        self.unusable: dict[int, Any] = {}  # by id: containers whose length depends on the parameters
+        # By id: an object, and what stands for it since it came to depend on the parameters.
+        self.replaced: dict[int, tuple[Any, Any]] = {}
         self.data_ids: set[int] = set()
         self.failures: dict[type, Any] = {}  # when each exception would have been raised
         self.attempts = 0  # open `try` blocks
@@ -117,6 +119,13 @@ class Trace:
         block = Block(parameters, scope.nodes, results)
         self.loops[block] = scope.loops
         return block
+
+    def require_reversible(self, scope: Scope) -> None:
+        if scope.irreversible:
+            refuse(
+                f"{scope.irreversible}, inside a branch or loop on the parameters,",
+                "Do it before the branch, or use an array and an index.",
+            )
 
     def touch(self, slot: Slot) -> None:
         """Call before a change, so that it can be taken back."""

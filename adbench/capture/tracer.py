@@ -169,7 +169,8 @@ class Tracer:
 
     def __bool__(self) -> bool:
         instead = (
-            "Use an `if` statement, `a if test else b` or np.where, in a function whose source is in a file."
+            "Branches translate in ordinary functions whose source is in a file or a notebook, but not in "
+            "filters, sort keys or around `yield`. There, use `a if test else b` or np.where."
         )
         return bool(self._known("Taking the truth value", instead))
 

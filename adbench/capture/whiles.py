@@ -100,6 +100,7 @@ class While:
 
     def _end_pass(self, variables: Mapping[str, Any]) -> None:
         trace = self._trace
+        trace.require_reversible(self._body)
         for name in self._names:
             if variables.get(name, UNDEFINED) is not self._variables.get(name, UNDEFINED):
                 Entry(self._variables, name).write(variables.get(name, UNDEFINED))

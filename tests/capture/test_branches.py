@@ -2,6 +2,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import adbench
@@ -200,6 +201,43 @@ def index_by_parameter(x, data):
     r = x.copy()
     r[r < 0] = 0.25
     return v + r[np.argsort(x)] + data["y"][np.argmin(x)] + np.outer(x, x)[np.argmax(x), -1]
+
+
+@case
+def terms_appended_in_one_arm(x, data):
+    terms = []
+    for y in data["y"]:
+        if y > x[0]:
+            terms.append(y * x[1])
+    return np.sum(terms) + sum(terms)
+
+
+@case
+def range_from_parameters(x, data):
+    total = 0.0
+    for j in range(1, int(np.ceil(abs(x[0]) * 2))):
+        if j == 2:
+            continue
+        total += x[1] / j
+    for j in range(int(x[2]), -2, -1):
+        total += j
+    return total
+
+
+@case
+def questions_of_type(x, data):
+    return x[0] * hasattr(x[0], "__len__") + x[1] * (type(x) is np.ndarray) + x[2] * hasattr(x, "__len__")
+
+
+@case
+def tables_after_a_guard(x, data):
+    if x[2] > 2:
+        return -np.inf
+    table, parameters = pd.DataFrame(data), iter(x)
+    table["mu"] = next(parameters) * table["y"]
+    table["r"] = table.y - table.mu
+    z = table.y if x[1] > 0 else table.r * 2
+    return z.std() + table["r"].sum()
 
 
 def positive(value):

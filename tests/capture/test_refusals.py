@@ -35,7 +35,19 @@ def parameter_mask(x, data):
 
 
 def parameter_range(x, data):
-    return sum(x[0] for _ in range(int(x[1])))  # here
+    return x[: int(x[1])].sum()  # here
+
+
+def iterator_in_an_arm(x, data):
+    weights = iter([1.0, 2.0])
+    return (next(weights) if x[0] > 0 else 0.0) + next(weights)  # here
+
+
+def plain_alias(x, data):
+    a, b = np.ones(2), np.zeros(2)
+    chosen = a if x[0] > 0 else b
+    chosen += x[1]
+    return a.sum()  # here
 
 
 def solver(x, data):
@@ -72,6 +84,8 @@ def conditional_alias(x, data):
         (new_column, "changes its data"),
         (parameter_mask, "np.where"),
         (parameter_range, "`while` loop"),
+        (iterator_in_an_arm, "iterator"),
+        (plain_alias, ".copy()"),
         (solver, "brentq"),
         (uneven_lists, "`terms`"),
         (swallowed, "mask"),
