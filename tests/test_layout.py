@@ -1,0 +1,89 @@
+"""The rules of docs/architecture.md, and what an installed wheel holds."""
+
+import ast
+import graphlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+SOURCES = [*(ROOT / "adbench").rglob("*.py"), *(ROOT / "api").rglob("*.py")]
+
+
+def imports_of(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def part_of(file):
+    top, name = file.relative_to(ROOT).parts[:2]
+    return "api" if top == "api" else name.removesuffix(".py")
+
+
+def test_imports_between_parts_point_one_way():
+    graph = {part_of(file): set() for file in SOURCES}
+    for file in SOURCES:
+        used = {name.split(".")[1] for name in imports_of(file) if name.startswith("adbench.")}
+        graph[part_of(file)] |= (used & graph.keys()) - {part_of(file)}
+    order = list(graphlib.TopologicalSorter(graph).static_order())
+    assert order.index("program") < order.index("capture") < order.index("comparison") < order.index("cli")
+    assert "backends" not in graph["capture"] | graph["reference"] | graph["verdicts"]
+
+
+@pytest.mark.parametrize("library", ["torch", "jax", "juliacall", "juliapkg", "opacus"])
+def test_a_runtime_is_imported_in_its_own_folder_alone(library):
+    folders = {
+        file.parent.name for file in SOURCES for name in imports_of(file) if name.partition(".")[0] == library
+    }
+    assert folders <= {{"opacus": "torch"}.get(library, re.sub("call|pkg", "", library))}
+
+
+@pytest.mark.parametrize("command", [["-c", "import adbench"], ["-m", "adbench", "--help"]])
+def test_importing_and_asking_for_help_load_no_runtime(command):
+    done = subprocess.run([sys.executable, "-X", "importtime", *command], capture_output=True, text=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "adbench" in loaded
+    assert not loaded & {"torch", "jax", "juliacall"}
+
+
+def test_a_wheel_holds_everything_and_runs_from_another_folder(tmp_path):
+    source, site, work = (tmp_path / name for name in ("source", "site", "work"))
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "results", "build", "*.egg-info"))
+    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True)
+    with zipfile.ZipFile(next((source / "dist").glob("*.whl"))) as wheel:
+        held = set(wheel.namelist())
+        wheel.extractall(site)
+    assert {name.partition("/")[0] for name in held if ".dist-info" not in name} == {"adbench"}
+    places = {"adbench": "adbench", "api": "adbench/api", "julia/src": "adbench/_julia/src"}
+    wanted = {
+        f"{place}/{file.relative_to(ROOT / folder)}"
+        for folder, place in places.items()
+        for file in (ROOT / folder).rglob("*.*")
+        if "__pycache__" not in file.parts
+    }
+    assert wanted | {"adbench/_julia/Project.toml"} <= held
+
+    work.mkdir()
+    before = set(site.rglob("*"))
+    path = os.pathsep.join([str(site), sysconfig.get_path("purelib")])
+    done = subprocess.run(
+        [sys.executable, "-S", "-m", "adbench", "check", "loglik", "--backends", "jax", "--json"],
+        cwd=work,
+        env={**os.environ, "PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert [row["verdict"] for row in json.loads(done.stdout)["summary"]] == ["correct"], done.stderr
+    assert len(list(work.glob("results/*/report.html"))) == 1
+    assert set(site.rglob("*")) == before
