@@ -22,7 +22,8 @@ def assert_gradients(problem: Problem, backends: str | Sequence[str] = "all", **
         return result
     rows = result.summary[result.summary["verdict"] != "correct"]
     faults = (
-        f"{row.backend} ({row.operator}) is {row.verdict}{f' [{row.cause}]' if row.cause else ''}: {row.detail}"
+        f"{row.backend} ({row.operator}) is {row.verdict}{f' [{row.cause}]' if row.cause else ''}: "
+        f"{row.detail}"
         for row in rows.itertuples()
     )
     raise AssertionError("\n\n".join([f"The derivatives of {problem.name} are not verified.", *faults]))

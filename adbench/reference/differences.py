@@ -20,7 +20,7 @@ from adbench.reference.arithmetic import rough
 Directions = tuple[np.ndarray, ...]
 Stencil = Sequence[tuple[int, np.ndarray]]  # weights, and the offsets in steps at which they apply
 
-KINK, NO_CONVERGENCE = "kink", "no-convergence"
+KINK, NO_CONVERGENCE, NOISY = "kink", "no-convergence", "low-precision"
 
 # Longer results are worked out again and not kept.
 _KEPT_OUTPUTS = 2000
@@ -204,7 +204,8 @@ class PreciseNeighbourhood(Neighbourhood):
         error = noise + np.where(agrees, shrink * change, 2 * abs(value) + gap)
         # Sides that stay apart, or a slope that grows without bound, are the function's own doing.
         kinked = ~closes | ~(abs(value) <= abs(earlier) / shrink)
-        return Estimate(value, error, np.where(settled, "", np.where(kinked, KINK, NO_CONVERGENCE)))
+        value = np.where(settled & (abs(value) <= error), 0.0, value)
+        return Estimate(value, 2 * error, np.where(settled, "", np.where(kinked, KINK, NO_CONVERGENCE)))
 
     def trouble(self, order: int, trial: int = 0) -> str:
         if order > 1 and (lower := self.trouble(order - 1, trial)):

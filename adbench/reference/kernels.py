@@ -151,7 +151,8 @@ _COMPOSITES: dict[str, Callable[..., Any]] = {
 
 def kernel(node: Node, numbers: Arithmetic) -> Callable[..., Any]:
     """The function from a node's inputs to its outputs, with every float in `numbers`."""
-    op, function = node.op, None
+    op = node.op
+    function: Any
     if all(value.dtype != "float" for value in (*node.inputs, *node.outputs)):
         function = PRIMITIVES[op].numpy
     elif op in REARRANGING:

@@ -143,7 +143,7 @@ class Machine(Interpreter):
         return eigh if node.op == "eigh" else scale_gradient
 
     def hold(self, key: Any, make: Callable[[], Any]) -> Any:
-        """What `make` gave in this same trip of every loop at the start. None if the start never came here."""
+        """What `make` gave at the start, in this same trip of every loop. None if it never came here."""
         key = (key, *self._trips)
         if self.starting:
             self.held[key] = make()

@@ -1,5 +1,6 @@
 """The reference for code that adbench cannot read: differences of the values that its own runtime gives."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from adbench.reference.differences import (
     KINK,
     NO_CONVERGENCE,
+    NOISY,
     Directions,
     Estimate,
     Neighbourhood,
@@ -17,6 +19,7 @@ from adbench.reference.differences import (
     Stencil,
     defects,
     difference,
+    generic,
     scaled_ladder,
 )
 from adbench.reference.noise import EPSILON
@@ -28,6 +31,7 @@ Precise = Callable[[np.ndarray, np.ndarray, int], list[Any]]  # (x, offsets, bit
 _WORK = 5000.0
 _EXPONENTS = range(-28, -3, 2)  # of the float64 steps, from the smallest up
 _EXTRAPOLATIONS = 3
+_NOISIEST = 1e-10  # relative error of the values that differences can still use
 
 
 def _rounding(near: Neighbourhood, directions: Directions, relative: Any) -> np.ndarray:
@@ -78,12 +82,30 @@ class PlainNeighbourhood(Neighbourhood):
         super().__init__(x)
         self._plain = plain
 
+    def _at(self, x: np.ndarray) -> np.ndarray:
+        return self.remember("plain", (x,), lambda: self._plain(x))
+
+    @functools.cached_property
+    def _noise(self) -> tuple[np.ndarray, np.ndarray]:
+        """The values' rounding error, which fifth differences leave behind, and the values' natural size."""
+        step = (
+            2.0**-18
+            * np.where(self.x == 0, 1.0, abs(self.x))
+            * generic(np.random.default_rng(29), self.x.shape)
+        )
+        # Each side on its own, so that a kink is not taken for noise.
+        sides = np.array([[self._at(self.x + side * k * step) for k in range(1, 10)] for side in (1, -1)])
+        noise = np.nan_to_num(np.fmin(*abs(np.diff(sides, 5, axis=1)).max(axis=1))) / 8
+        return noise, abs(self._at(self.x)) + np.nan_to_num(
+            np.fmin(*abs(sides[:, -1] - sides[:, 0]))
+        ) * 2.0**15
+
     def _quotient(self, stencil: Stencil, order: int, step: float) -> tuple[np.ndarray, np.ndarray]:
         """A difference quotient, and a bound on its rounding error."""
-        points = [self.x + step * offset for _, offset in stencil]
-        values = np.array([self.remember("plain", (x,), lambda x=x: self._plain(x)) for x in points])  # type: ignore[misc]
+        values = np.array([self._at(self.x + step * offset) for _, offset in stencil])
         weights = np.array([weight for weight, _ in stencil])
-        return weights @ values / step**order, 4 * EPSILON * abs(weights) @ abs(values) / step**order
+        noise = np.maximum(2 * EPSILON * abs(values), self._noise[0])
+        return weights @ values / step**order, abs(weights) @ noise / step**order
 
     def _scale(self, directions: Directions) -> float:
         sizes = abs(self.x[np.any(directions, axis=0)])
@@ -112,12 +134,13 @@ class PlainNeighbourhood(Neighbourhood):
             for level, (fine, fine_noise) in enumerate(finer[:_EXTRAPOLATIONS], 1):
                 correction = (fine - row[-1][0]) / (16**level - 1)
                 row.append((fine + correction, fine_noise + row[-1][1]))
-                # Cancellation inside the code is noise that the bound does not see, but this change does.
                 error = 8 * abs(correction) * 16 ** (level - 1) + row[-1][1]
                 # A larger step may straddle a feature, so it counts only if the smaller ones bear it out.
                 better = (error < least) & ~(abs(row[-1][0] - best) > 4 * (least + error))
                 best, least = np.where(better, row[-1][0], best), np.where(better, error, least)
             finer = row
+            if (least <= 1e-11 * abs(best)).all():
+                break
         smooth = self._shrinks([*ahead, *((-weight, offset) for weight, offset in behind)], order, scale)
         return Estimate(best, 4 * least, np.where(smooth, np.where(least < np.inf, "", NO_CONVERGENCE), KINK))
 
@@ -131,20 +154,15 @@ class PlainNeighbourhood(Neighbourhood):
         unbounded = (abs(defect[:-1]) > 3 * abs(defect[1:])).all(axis=0) & (abs(defect) > 1e5 * noise).all(
             axis=0
         )
-        return (
-            np.isfinite(defect[0])
-            & ~(steady & (abs(defect) > 4 * noise).all(axis=0))
-            & ~(unbounded & self._is_double())
-        )
-
-    def _is_double(self) -> bool:
-        return bool(
-            (self.value.astype(np.float32) != self.value).any() or (self.value == np.rint(self.value)).all()
-        )
+        return np.isfinite(defect[0]) & ~(steady & (abs(defect) > 4 * noise).all(axis=0)) & ~unbounded
 
     def trouble(self, order: int, trial: int = 0) -> str:
         stencils = [(k, stencil) for k in range(1, order + 1) for stencil in defects(k, self.x.size, trial)]
         with np.errstate(all="ignore"):
+            noise, size = self._noise
+            # A small output may carry the rounding of the larger numbers that it came from.
+            if noise.max() > _NOISIEST * max(size.max(), 1e-3 * (noise.max() < 1e-13)):
+                return NOISY
             scale = self._scale((np.ones(self.x.size),))
             return "" if all(self._shrinks(stencil, k, scale).all() for k, stencil in stencils) else KINK
 

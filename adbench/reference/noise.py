@@ -34,6 +34,10 @@ _SERIES = frozenset(
 )
 
 
+# Up to this size a library may expand a determinant, whose error is then that of its largest product.
+_EXPANDED = 4
+
+
 class NoisyMachine(Machine):
     """With `inherent`, only what no rewriting of a formula avoids: x itself, sums and linear algebra."""
 
@@ -50,10 +54,14 @@ class NoisyMachine(Machine):
         self._random = np.random.default_rng([seed, 7])
         self._seed, self._inherent = seed, inherent
         self._active = active(program)
+        # Near a repeated eigenvalue the eigenvectors' slopes are huge and cancel in later sums. That is the
+        # method's fault and not the problem's.
+        self._sums = not (inherent and any(node.op == "eigh" for node in program.body.walk()))
 
     def start(self, x: np.ndarray) -> np.ndarray:
-        # Zeros move too, off any branch's edge, where two arms that are rounded apart would not meet.
-        shift = self._errors(x.shape) * np.where(x == 0, 2.0**-16 * abs(x[x != 0]).min(initial=1.0), x)
+        # x always moves a little, off any branch's edge, where two arms that are rounded apart would not
+        # meet.
+        shift = self._errors(x.shape) * (2.0**-16 * abs(x[x != 0]).min(initial=1.0) + self._inherent * abs(x))
         with gmpy2.context(precision=self.bits):
             return super().start(PRECISE.lift(x) + PRECISE.lift(shift))
 
@@ -66,7 +74,7 @@ class NoisyMachine(Machine):
             return lambda *inputs: self._factorise(node, numbers, exact, inputs)
         if node.outputs[0] not in self._active:
             return exact
-        if op in _SUMMING:
+        if op in _SUMMING and self._sums:
             # A sum of n terms in order errs by more than n independent roundings of its terms do.
             terms = node.inputs[0].shape[-1] if op == "matmul" else node.inputs[0].size / node.outputs[0].size
             size = max(terms, node.inputs[0].size if op == "cumsum" else 1) ** 0.75
@@ -86,6 +94,9 @@ class NoisyMachine(Machine):
             result = exact(*inputs)
             steepness = 1 + abs(_finite(result)) if op in _SHIFTED and self.starting else 1.0
             result = self._round(node, numbers, result, 16.0 if op in _SERIES else 1.0, steepness)
+            if op in ("logsumexp", "log_softmax"):  # the logarithm of a sum that was rounded near 1
+                shift = self.hold((node, "sum"), lambda: numbers.lift(self._errors(np.shape(result))))
+                result = result if shift is None else numbers.add(result, shift)
             if op in _SATURATING:
                 size = 1.0 if op == "log_softmax" else _finite(result)
                 result = self._leak((node, "slope"), numbers, result, inputs[0], size, mixed=False)
@@ -105,6 +116,14 @@ class NoisyMachine(Machine):
         if node.op == "eigh":  # the sign of each eigenvector is the library's to choose
             flips = (np.arange(len(inputs[0])) >> max(self._seed - 1, 0)) % 2 == 0 if self._seed else True
             return result[0], np.where(flips, -result[1], result[1])
+        if node.op == "det" and inputs[0].shape[-1] <= _EXPANDED:
+            weights = self.hold(
+                (node, "terms"), lambda: numbers.lift(self._errors(inputs[0].shape) / EPSILON)
+            )
+            if weights is not None:
+                rows = numbers.sum(numbers.multiply(inputs[0], weights), -1)
+                terms = numbers.accumulate("multiply", rows, -1)[..., -1][()]
+                result = numbers.add(result, numbers.multiply(terms, numbers.lift(EPSILON)))
         if type(result) is tuple or not node.outputs[0].shape:
             return result
         return self._leak((node, "mixing"), numbers, result, result, 1.0, mixed=True)
@@ -128,7 +147,7 @@ class NoisyMachine(Machine):
         return array if drawn is None else numbers.add(numbers.multiply(array, drawn[0]), drawn[1])
 
     def _leak(self, key: Any, numbers: Arithmetic, result: Any, source: Any, size: Any, mixed: bool) -> Any:
-        """Add a rounding error's share of the change in `source`: entry by entry, or `mixed` from them all."""
+        """Add a rounding error's share of the change in `source`: entry by entry, or `mixed` from all."""
         shape = np.shape(result)
         drawn = self.hold(
             key, lambda: (source, numbers.lift(size * self._errors(shape)), self._errors(shape))

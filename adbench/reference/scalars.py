@@ -51,7 +51,10 @@ def _logaddexp(a: Any, b: Any) -> Any:
 
 
 def _floor_divide(a: Any, b: Any) -> Any:
-    return a / b if b == 0 else mp.rint((a - _remainder(a, b)) / b)
+    if b == 0:
+        return a / b
+    rest = mp.fmod(a, b)
+    return mp.rint((a - rest) / b) - (rest != 0 and (rest < 0) != (b < 0))
 
 
 def _remainder(a: Any, b: Any) -> Any:
@@ -131,7 +134,7 @@ def _scaled_bessel(a: Any, order: int) -> Any:
     return -value if order and a < 0 else value
 
 
-_DIRECT = "sqrt cbrt exp expm1 log log1p log2 log10 hypot sin cos tan sinh cosh tanh floor ceil rint gamma"
+_DIRECT = "sqrt cbrt exp expm1 log log1p log2 log10 hypot sin cos tan sinh cosh tanh rint gamma"
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(mp, name) for name in _DIRECT.split()},
@@ -141,6 +144,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     },
     "power": lambda a, b: a**b,
     "integer_power": lambda a, exponent: a**exponent,
+    "floor": mp.rint_floor,
+    "ceil": mp.rint_ceil,
     "remainder": _remainder,
     "floor_divide": _floor_divide,
     "softplus": _softplus,

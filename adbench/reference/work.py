@@ -4,6 +4,7 @@ The unit is roughly a microsecond. Only the choices that follow from it matter: 
 in which arithmetic, and whether by axes or by directions.
 """
 
+import contextlib
 import functools
 from collections import Counter
 from dataclasses import dataclass
@@ -84,10 +85,8 @@ class _Counter(Interpreter):
 def estimate(program: Program, x: np.ndarray) -> Work:
     """The work along the path that the program takes at `x`."""
     counter = _Counter()
-    try:
+    with contextlib.suppress(EndlessLoopError, IndexError):
         counter.run(program, x)
-    except (EndlessLoopError, IndexError):
-        pass  # what ran until then is the estimate
     total = functools.partial(_total, counter.runs)
     return Work(
         plain=total(lambda node: 3 + _operations(node) / 200),

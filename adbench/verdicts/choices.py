@@ -24,7 +24,9 @@ def has_margins(node: Node) -> bool:
     if node.op == "cast" and node.outputs[0].dtype != "int":
         return False
     kinds = (COMPARISONS, _BY_SIDE, _BY_RANK, _BY_ORDER, _BY_STEP)
-    return any(node.op in kind for kind in kinds) and node.inputs[0].dtype == "float"
+    return (node.op == "slogdet" or any(node.op in kind for kind in kinds)) and node.inputs[
+        0
+    ].dtype == "float"
 
 
 def margins(node: Node, inputs: list[Any]) -> np.ndarray:
@@ -39,6 +41,9 @@ def margins(node: Node, inputs: list[Any]) -> np.ndarray:
         rows = rows.reshape(*rows.shape[: -len(axes)], -1) * (-1 if "min" in op else 1)
         order = np.argsort(rows, axis=-1, kind="stable")[..., -2 if op in _BY_RANK else 0 :]
         found = np.diff(np.take_along_axis(rows, order, -1)) * np.sign(np.diff(order))
+    elif op == "slogdet":
+        sign, size = np.linalg.slogdet(rough(a))
+        found = sign * np.exp(size / a.shape[-1])
     elif op == "clip":
         found = np.stack(np.broadcast_arrays(a - inputs[1], inputs[2] - a))
     else:
@@ -54,6 +59,8 @@ def _outcome(node: Node, inputs: list[Any], result: Any) -> Any:
         return margins(node, inputs) > 0
     if op in ("max", "min"):
         return inputs[0] == np.expand_dims(result, node.params["axis"])
+    if op == "slogdet":
+        return result[0]
     if op == "sort":
         return np.argsort(inputs[0], node.params["axis"], kind="stable")
     return np.floor(inputs[0] / inputs[1]) if op == "remainder" else result
@@ -61,10 +68,12 @@ def _outcome(node: Node, inputs: list[Any], result: Any) -> Any:
 
 def choice_nodes(program: Program) -> list[Node]:
     """The nodes that choose by x, in source order."""
-    moving = varying(program)
+    moving, read = varying(program), set(program.body.reads())
 
     def chooses(node: Node) -> bool:
         deciding = node.blocks[0].results if node.op == "while" else node.inputs
+        if node.op == "slogdet" and node.outputs[0] not in read:
+            return False
         if has_margins(node):
             return not moving.isdisjoint(deciding)
         selects = node.op in ("cond", "while", "where", "index", "put", "scatter_add", "cast")

@@ -9,13 +9,11 @@ from adbench.errors import BackendError
 from adbench.program.graph import Node
 from adbench.program.interpreter import evaluate
 from adbench.program.primitives import PRIMITIVES
-from adbench.reference.differences import generic
 from adbench.subject import Subject
 from adbench.verdicts import causes, ports, slices, tapes
 from adbench.verdicts import symptoms as signs
 from adbench.verdicts.causes import Diagnosis
 from adbench.verdicts.location import Locator
-from adbench.verdicts.probes import Probe
 from adbench.verdicts.symptoms import Symptom
 from adbench.verdicts.trial import Outcome, Trial
 
@@ -24,14 +22,11 @@ def diagnose(trial: Trial, subject: Subject, fault: Outcome) -> Diagnosis:
     x, x0 = fault.probe.x, trial.truth.x0
     tape_at_fault = subject.replays and not np.array_equal(x, x0) and _recording_mends(trial, subject, fault)
     if tape_at_fault and (choice := tapes.changed_choice(trial, subject, x)):
-        found = tapes.frozen(choice)
-        return (
-            replace(found, source=ports.source_of(trial.problem, subject) or found.source)
-            if subject.native
-            else found
-        )
+        frozen = tapes.frozen(choice)
+        own = ports.source_of(trial.problem, subject) if subject.native else None
+        return replace(frozen, source=own or frozen.source)
 
-    nearby = _nearby(trial, subject, fault)
+    nearby = trial.beside(subject, fault, 1e-3)
     local = nearby is not None and nearby.right
     if subject.native:
         return replace(_of_native(trial, subject, fault, nearby, tape_at_fault), local=local)
@@ -44,19 +39,16 @@ def diagnose(trial: Trial, subject: Subject, fault: Outcome) -> Diagnosis:
     if found is None and node is not None and _only_in_tail(trial, locator, node, x):
         found = causes.tail(node, "library")
     return replace(
-        found or causes.unknown(node if locator.measured else None, node and node.source), local=local
+        found or causes.unknown(node if locator.measured else None, node.source if node else None),
+        local=local,
     )
-
-
-def _place(fault: Outcome) -> tuple[int, ...] | None:
-    return fault.finding.worst()[0].place if fault.finding else None
 
 
 def _recording_mends(trial: Trial, subject: Subject, fault: Outcome) -> bool:
     """Whether a tape that is recorded at the point does better there than the one from x0."""
     with contextlib.suppress(BackendError):
         fresh = trial.attempt(
-            subject.prepare(trial.operator.name, at=fault.probe.x), fault.probe, _place(fault)
+            subject.prepare(trial.operator.name, at=fault.probe.x), fault.probe, fault.place
         )
         if not fresh.faulty:
             return True
@@ -64,18 +56,6 @@ def _recording_mends(trial: Trial, subject: Subject, fault: Outcome) -> bool:
         had_value = fault.finding is not None and not fault.finding.value_wrong
         return fresh.finding is not None and not fresh.finding.value_wrong and not had_value
     return False
-
-
-def _nearby(trial: Trial, subject: Subject, fault: Outcome) -> Outcome | None:
-    """The same call a small generic step away."""
-    x = fault.probe.x
-    step = 1e-3 * np.where(x == 0, 1.0, abs(x)) * generic(np.random.default_rng(19), x.shape)
-    for moved in (x + step, x - step):
-        if trial.truth.is_finite(moved):
-            with contextlib.suppress(BackendError):
-                probe = Probe("nearby", fault.probe.kind, moved)
-                return trial.attempt(subject.prepare(trial.operator.name), probe, _place(fault))
-    return None
 
 
 def _relevant(trial: Trial, fault: Outcome, nearby: Outcome | None, node: Node | None) -> list[Symptom]:
@@ -97,8 +77,6 @@ def _relevant(trial: Trial, fault: Outcome, nearby: Outcome | None, node: Node |
 def _from_symptoms(
     trial: Trial, fault: Outcome, nearby: Outcome | None, node: Node | None
 ) -> Diagnosis | None:
-    if fault.lost and node is not None:
-        return causes.tail(node, "cancellation")
     relevant = _relevant(trial, fault, nearby, node)
 
     def first(*kinds: str) -> Symptom | None:
@@ -111,6 +89,9 @@ def _from_symptoms(
     matrix = first(signs.SINGULAR, signs.REPEATED, signs.STRUCTURED)
     if matrix and (matrix.node is node or matrix.kind == signs.REPEATED):
         return causes.degenerate(matrix.node, matrix.kind)
+    local = nearby is not None and nearby.right
+    if fault.lost and node is not None and not (local and earliest(signs.TIE)):
+        return causes.tail(node, "cancellation")
     value_wrong = fault.finding is not None and fault.finding.value_wrong
     bad, overflow = earliest(signs.NOT_FINITE), earliest(signs.OVERFLOW)
     if (
@@ -164,7 +145,9 @@ def _of_native(
     if ports.is_single_precision(trial, subject, fault):
         return ports.low_precision(source)
     # A port of the same formula has the formula's faults.
-    shared = _from_symptoms(trial, fault, nearby, None) if local or fault.broken else None
+    shared = (
+        _from_symptoms(trial, fault, nearby, None) if local or (fault.broken and not value_wrong) else None
+    )
     if shared is not None:
         return replace(
             shared, explanation=f"If the native code follows the NumPy function: {shared.explanation}"

@@ -15,7 +15,7 @@ import numpy as np
 from adbench.operators import Operator
 from adbench.reference.differences import Directions, Neighbourhood, generic
 from adbench.reference.noise import EPSILON
-from adbench.verdicts.tolerance import RELATIVE, Column, Quantity, floor_for, glance, settle
+from adbench.verdicts.tolerance import RELATIVE, Column, Quantity, glance, largest_of, settle
 
 # Work for checking component by component, at a point that the user chose and at a probe.
 _AXES_WORK = {True: 2_500_000, False: 200_000}
@@ -94,7 +94,7 @@ class Examiner:
         self.order = self.free + len(self.fixed)
         count = math.comb(self.dim + self.free - 1, self.free) * (2 if self.fixed else 1)
         self.by_axes = count <= _FEW_AXES or (count + 4) * self.near.work <= _AXES_WORK[self.chosen]
-        self._floor = 0.0
+        self._largest = 0.0
 
     def warm(self) -> None:
         """Work out what every backend will be held against."""
@@ -107,12 +107,12 @@ class Examiner:
         """`only` limits the check to the place of an earlier column."""
         with np.errstate(all="ignore"):
             value, result = np.ravel(value), np.reshape(result, (-1, *[self.dim] * self.free))
-            self._floor = floor_for(result)
+            self._largest = largest_of(result)
             if trouble := self.near.trouble(self.order):
                 return Finding(self._undecided(value, result, trouble), trouble)
             # A value is a logarithm more often than not, so an error in it counts against 1.
-            values = settle(value, Quantity(self.near, ()), lambda: 1.0)
-            values.name = lambda row: self.outputs(row).replace("f", "value", 1) or "value"
+            values = settle(value, Quantity(self.near, ()), largest_of(value), lambda: 1.0)
+            values.name = self._value_name
             if only is not None or self.by_axes:
                 places = self._places() if only is None else [only]
                 columns = [values, *(each for place in places for each in self._at(result, place))]
@@ -126,6 +126,9 @@ class Examiner:
                 finding.trouble = self.near.trouble(self.order, 1) or self.near.trouble(self.order, 2)
             return finding
 
+    def _value_name(self, row: int) -> str:
+        return self.outputs(row).replace("f", "value", 1) or "value"
+
     def _places(self) -> Iterator[tuple[int, ...]]:
         return itertools.combinations_with_replacement(range(self.dim), self.free)
 
@@ -136,14 +139,14 @@ class Examiner:
         return Quantity(near or self.near, self.fixed + directions, self.cotangent)
 
     def _settle(self, result: np.ndarray, directions: Directions, base: np.ndarray | None = None) -> Column:
-        def context() -> Any:
-            if not self.typical or self.near.work > _AXES_WORK[False]:
-                return self._floor
+        def elsewhere() -> Any:
+            if not self.typical:
+                return 0.0
             sizes = [abs(self._quantity(directions, near).quick().value) for near in self.typical]
-            return np.fmax(np.min(sizes, axis=0), self._floor)
+            return np.min(sizes, axis=0)
 
         self.tick()
-        return settle(result, self._quantity(directions), context, base)
+        return settle(result, self._quantity(directions), self._largest, elsewhere, base)
 
     def _named(self, column: Column, *labels: str, place: Any = None) -> Column:
         rows = (lambda row: "") if self.cotangent is not None else self.outputs
@@ -154,7 +157,7 @@ class Examiner:
     def _at(self, result: np.ndarray, place: tuple[int, ...]) -> Iterator[Column]:
         """A second derivative stands in two places, and a backend may get just one of them right."""
         for each in dict.fromkeys((place, place[::-1])):
-            column = self._settle(result[(slice(None), *each)], self._along(tuple(sorted(place))))
+            column = self._settle(result.T[each[::-1]], self._along(tuple(sorted(place))))
             yield self._named(column, *(self.names[axis] for axis in each), place=each)
 
     def _undecided(self, value: np.ndarray, result: np.ndarray, trouble: str) -> list[Column]:
@@ -169,9 +172,9 @@ class Examiner:
             )
 
         values = column(value, self.near.value)
-        values.name = lambda row: self.outputs(row).replace("f", "value", 1) or "value"
+        values.name = self._value_name
         return [values] + [
-            self._named(column(result[(slice(None), *place)], None), *(self.names[axis] for axis in place))
+            self._named(column(result.T[place[::-1]], None), *(self.names[axis] for axis in place))
             for place in itertools.islice(self._places(), 1000)
         ]
 
@@ -188,7 +191,8 @@ class Examiner:
             across = (generic(random, self.dim),) if self.free > 1 else ()
             columns = list(self._sweep(result @ across[0] if across else result, across, random))
             yield from columns
-            if any(column.wrong.any() for column in columns):
+            # A second direction guards against two errors that cancel along the first.
+            if len(columns) > _BANDS + 1 or any(column.wrong.any() for column in columns):
                 return
 
     def _sweep(self, matrix: np.ndarray, across: Directions, random: np.random.Generator) -> Iterator[Column]:
@@ -201,7 +205,7 @@ class Examiner:
         order = np.argsort(depth, kind="stable")
         groups = [order[bands[order] == band] for band in np.unique(bands)[::-1]]
         halvings = self.dim.bit_length()
-        splits, searches = min(int(_SPLIT_WORK / self.near.work), 16 * halvings), _SEARCHES
+        splits, searches = min(int(_SPLIT_WORK / self.near.work), 4 * halvings), _SEARCHES
         while groups:
             group = groups.pop()
             direction = np.zeros(self.dim)
@@ -228,7 +232,9 @@ class Examiner:
                     claimed, directions, tight if searches else RELATIVE * abs(terms).sum(axis=1)
                 )
                 if found.wrong.any() and searches:
-                    found, splits, searches = None, splits + halvings, searches - 1
+                    found = None
+                    if splits <= 0:
+                        splits, searches = halvings, searches - 1
             if found is None:
                 splits -= 1
                 groups += [group[len(group) // 2 :], group[: len(group) // 2]]

@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from adbench.errors import BackendError
 from adbench.reference.differences import KINK
 from adbench.subject import Judgement, Subject
 from adbench.verdicts import tapes, wording
 from adbench.verdicts.diagnosis import diagnose
-from adbench.verdicts.examination import severity
+from adbench.verdicts.examination import Finding, severity
+from adbench.verdicts.symptoms import INVALID, symptoms
 from adbench.verdicts.trial import Outcome, Trial
 from adbench.verdicts.truth import OUTSIDE
+from adbench.words import counted
 
 _ROWS = 20_000  # of the checks table, for one backend and operator
 _KEPT_NUMBERS = 2_000_000  # of its results, for the differences table
@@ -21,9 +24,23 @@ _KEPT_NUMBERS = 2_000_000  # of its results, for the differences table
 
 def judge(trial: Trial, subject: Subject) -> Judgement:
     evaluate = subject.prepare(trial.operator.name)
-    outcomes = [trial.attempt(evaluate, probe) for probe in trial.probes if not trial.obstacles[probe.id]]
-    faults = [outcome for outcome in outcomes if outcome.faulty]
-    judgement = _faulty(trial, subject, outcomes, faults) if faults else _faultless(trial, subject, outcomes)
+    outcomes, cut_off = list[Outcome](), None
+    try:
+        for probe in (probe for probe in trial.probes if not trial.obstacles[probe.id]):
+            outcomes.append(_excused(trial, subject, trial.attempt(evaluate, probe)))
+    except BackendError as error:
+        if error.verdict != "unverified" and not any(outcome.faulty for outcome in outcomes):
+            raise
+        cut_off = error
+    if faults := [outcome for outcome in outcomes if outcome.faulty]:
+        judgement = _faulty(trial, subject, outcomes, faults)
+    elif cut_off:
+        detail = (
+            f"{cut_off} It was right at {counted(sum(each.right for each in outcomes), 'point')} until then."
+        )
+        judgement = Judgement("unverified", cause=cut_off.cause, detail=detail)
+    else:
+        judgement = _faultless(trial, subject, outcomes)
 
     allowed = max(_ROWS // max(len(outcomes), 1), 100)
     checks = [row for outcome in outcomes for row in _rows(outcome, allowed, judgement.cause)]
@@ -43,6 +60,16 @@ def judge(trial: Trial, subject: Subject) -> Judgement:
         checks=checks,
         results=dict(answered[:kept]),
     )
+
+
+def _excused(trial: Trial, subject: Subject, outcome: Outcome) -> Outcome:
+    """A NumPy function can skip the NaN of an invalid parameter, as pandas' sum does. A port need not."""
+    if not subject.native or trial.given or trial.program is None or not outcome.faulty:
+        return outcome
+    if outcome.answer is None or not np.isnan(outcome.answer[0]).any():
+        return outcome
+    found = [each for each in symptoms(trial.program, outcome.probe.x) if each.kind == INVALID]
+    return Outcome(outcome.probe, Finding([], OUTSIDE)) if found else outcome
 
 
 def _faulty(

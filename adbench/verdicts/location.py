@@ -40,9 +40,9 @@ class Locator:
         self.measured = True
 
     def locate(self) -> Node | None:
-        program, finding = self._trial.program, self._fault.finding
+        program = self._trial.program
         assert program is not None
-        scene = _Scene(program, self._fault.probe.x, self._at, finding.worst()[0].place if finding else None)
+        scene = _Scene(program, self._fault.probe.x, self._at, self._fault.place)
         found = None
         while node := self._bisect(scene):
             found = node

@@ -20,7 +20,7 @@ from adbench.verdicts.truth import NativeTruth, Truth, truth_of
 
 
 class Plan:
-    """`timing_point` is where the function is finite, x0 if it can be. `notes` are sentences for the report."""
+    """`timing_point` is where the function is finite, x0 if it can be. `notes` are for the report."""
 
     def __init__(self, problem: Problem, trials: dict[str, Trial], refusal: str = "") -> None:
         self._names, self._trials, self._refusal = problem.layout.names(), trials, refusal

@@ -1,6 +1,5 @@
 """Faults in the user's own code for a runtime."""
 
-import contextlib
 import inspect
 import linecache
 import re
@@ -8,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from adbench.errors import BackendError
 from adbench.problem import Problem
 from adbench.program.graph import Source
-from adbench.reference.differences import generic
 from adbench.subject import Subject
 from adbench.verdicts.causes import KINK, MASKED, TAIL, UNKNOWN, Diagnosis, place
+from adbench.verdicts.tolerance import largest_of
 from adbench.verdicts.trial import Outcome, Trial
 
 _SINGLE = float(np.finfo(np.float32).eps)
@@ -57,41 +55,33 @@ def _rules(code: Any, depth: int = 2) -> list[Source]:
     return list(dict.fromkeys(filter(None, rules)))
 
 
-def _errors(outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
-    """The signed errors, and the largest true number of their kind: value or derivative."""
-    assert outcome.finding is not None
-    value, *rest = outcome.finding.columns
-    largest = max((float(abs(column.reference).max()) for column in rest), default=0.0)
-    sizes = [np.maximum(abs(value.reference), 1), *(np.full(len(column.result), largest) for column in rest)]
-    return np.concatenate([column.result - column.reference for column in (value, *rest)]), np.concatenate(
-        sizes
-    )
-
-
 def is_single_precision(trial: Trial, subject: Subject, fault: Outcome) -> bool:
     """Whether the errors are float32's: small, and either at its last digit or erratic as rounding is."""
-    if fault.answer is None or fault.broken or fault.lost:
+    if fault.finding is None or fault.answer is None or fault.broken or fault.lost:
         return False
-    errors, sizes = _errors(fault)
-    if not (abs(errors) <= 1e4 * _SINGLE * sizes).all():
+    value, *rest = columns = fault.finding.columns
+    largest = max(largest_of(column.reference) for column in rest)
+    if (value.error > 1e4 * _SINGLE * np.maximum(abs(value.reference), 1)).any() or any(
+        (column.error > 1e4 * _SINGLE * largest).any() for column in rest
+    ):
         return False
-    if (abs(errors) <= 3 * _SINGLE * sizes).all():
+    with np.errstate(all="ignore"):
+        shares = [(column.error / abs(column.reference))[column.wrong] for column in columns]
+    mantissas = np.frexp(fault.answer[1])[0]
+    if np.median(shares[0] if len(shares[0]) else np.concatenate(shares)) <= 3 * _SINGLE or (
+        (mantissas * 2**24 % 1 == 0).all() and (mantissas * 2**14 % 1 != 0).any()
+    ):
         return True
-    x = fault.probe.x
-    moved = x + 1e-5 * np.where(x == 0, 1.0, abs(x)) * generic(np.random.default_rng(23), x.shape)
-    with contextlib.suppress(BackendError):
-        probe = type(fault.probe)("nearby", fault.probe.kind, moved)
-        again = trial.attempt(subject.prepare(trial.operator.name), probe)
-        if again.finding and not again.finding.trouble:
-            with np.errstate(all="ignore"):
-                before, after = (np.nan_to_num(np.divide(*_errors(each))) for each in (fault, again))
-            # A wrong formula's error barely moves with x.
-            if before.shape == after.shape and abs(after - before).max() > 0.1 * abs(before).max():
-                return True
-    result = fault.answer[1]
-    return bool(
-        (result.astype(np.float32) == result).all() and (np.round(result * 4096) != result * 4096).any()
-    )
+    # A wrong formula's error barely moves with x.
+    column, row = fault.finding.worst()
+    again = trial.beside(subject, fault, 1e-6)
+    if again is None or again.finding is None or not again.finding.columns or again.doubt:
+        return False
+    twin = next((each for each in again.finding.columns if each.name(row) == column.name(row)), None)
+    if twin is None or column.error[row] < 1e-4 * _SINGLE * largest:
+        return False
+    before, after = (each.result[row] - each.reference[row] for each in (column, twin))
+    return bool(abs(after - before) > 0.01 * abs(before) and column.reference[row] != 0)
 
 
 def low_precision(source: Source | None) -> Diagnosis:

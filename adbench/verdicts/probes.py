@@ -31,6 +31,15 @@ class Probe:
     kind: str
     x: np.ndarray
 
+    @property
+    def remote(self) -> bool:
+        """Whether it may lie far out in a tail."""
+        return self.id.startswith(("far", "branch", "edge"))
+
+    @property
+    def ordinary(self) -> bool:
+        return self.id.startswith(("x0", "near"))
+
 
 class _Sampler:
     def __init__(self, evaluate: Evaluate, x0: np.ndarray, seed: int) -> None:
@@ -60,11 +69,11 @@ class _Sampler:
         """A point about `scale` from the centre, or nearer if the support ends before that."""
         size = self.centre.size
         shift = (
-            self._random.uniform(-1, 1, size) if signs is None else signs * self._random.uniform(0.7, 1, size)
+            self._random.uniform(-1, 1, size) if signs is None else signs * self._random.uniform(0.9, 1, size)
         )
         stretch = self._random.uniform(-0.1, 0.1, size) * self.centre
         for attempt in range(_ATTEMPTS):
-            reach = scale * 0.75 ** (attempt * (attempt + 1) / 2)
+            reach = scale * 0.85 ** (attempt**2)
             # The last tries keep every sign, which suits tiny scales and probabilities.
             relative = (
                 np.minimum(abs(self.centre), 1) * min(1, 0.9 / reach) if attempt >= _ATTEMPTS - 3 else 1.0
@@ -72,7 +81,7 @@ class _Sampler:
             x = self.centre + reach * (stretch + shift * relative)
             if self.inside(x):
                 return x
-            if attempt == 0:
+            if attempt == 0 and not np.isfinite(self._evaluate(x)).all():
                 self.missed.append(x)
         return None
 
@@ -112,9 +121,10 @@ class _Sampler:
 
 
 def _labelled(found: list[tuple[str, str, np.ndarray]]) -> list[Probe]:
-    distinct = list({(x + 0.0).tobytes(): (name, kind, x + 0.0) for name, kind, x in found[::-1]}.values())
-    first = {(x + 0.0).tobytes(): place for place, (_, _, x) in reversed(list(enumerate(found)))}
-    distinct.sort(key=lambda each: first[each[2].tobytes()])
+    first: dict[bytes, tuple[str, str, np.ndarray]] = {}
+    for name, kind, x in found:
+        first.setdefault((x + 0.0).tobytes(), (name, kind, x.copy()))
+    distinct = list(first.values())
     totals, seen = Counter(name for name, _, _ in distinct), Counter[str]()
     probes = []
     for name, kind, x in distinct:
@@ -131,9 +141,7 @@ def _sampled(sampler: _Sampler, count: int) -> list[tuple[str, str, np.ndarray]]
             count -= kind == "random" or sampler.inside(x)
         if count <= 0:
             break
-    return found + [
-        ("outside", "random", x) for x in sampler.missed if not np.isfinite(sampler._evaluate(x)).all()
-    ]
+    return found + [("outside", "random", x) for x in sampler.missed]
 
 
 def opaque_probes(evaluate: Evaluate, x0: np.ndarray, seed: int) -> list[Probe]:

@@ -9,7 +9,7 @@ from adbench.verdicts.choices import Trace, choice_nodes, has_margins
 
 Residual = Callable[[np.ndarray], np.ndarray]
 
-_WORK = 1_000_000  # for each kind of search
+_WORK = 400_000  # for each kind of search
 _BRANCH_RUNS = 150  # a branch gets these however dear a run is, since a tape's verdict hangs on it
 _GOAL_RUNS = 500
 _ALL_AXES = 24
@@ -49,7 +49,7 @@ class Search:
                 if not reaching or any(each.finite and each.differs(reaching[0], goal) for each in reaching):
                     continue
                 self._runs = allowed = min(left, _GOAL_RUNS)
-                if found := self._cross(goal, reaching[0]):
+                if (found := self._cross(goal, reaching[0])) and (found.finite or branches):
                     known.append(found)
                     yield found
                 left -= allowed - max(self._runs, 0)

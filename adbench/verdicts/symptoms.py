@@ -13,6 +13,7 @@ from adbench.reference.kernels import FACTORISING, REARRANGING
 from adbench.verdicts.choices import has_margins, margins
 
 NOT_FINITE, OVERFLOW, TIE, STEEP, EXTREME = "not finite", "overflow", "tie", "steep", "extreme"
+INVALID = "invalid"  # a NaN made from finite numbers
 # These read as the end of "The matrix ...".
 SINGULAR, REPEATED, STRUCTURED = "is singular", "has a repeated eigenvalue", "is diagonal or triangular"
 
@@ -79,7 +80,7 @@ def _kinds(node: Node, inputs: list[Any], result: Any) -> list[str | None]:
     ):
         kinds.append(OVERFLOW)
     if not (finite_inputs and np.isfinite(result).all()):
-        kinds.append(NOT_FINITE)
+        kinds += [NOT_FINITE, INVALID if finite_inputs and np.isnan(result).any() else None]
     if op in _STEEP_AT_ZERO and ((result if op in ("norm", "hypot") else first) == 0).any():
         kinds.append(STEEP)
     if op in _STEEP_AT_ONE and (abs(first) == 1).any():

@@ -21,11 +21,9 @@ def _choices(trial: Trial, subject: Subject) -> list[Node]:
     """What the tape holds. Native code is taken to branch where the NumPy function does."""
     if trial.program is None:
         return []
-    by_x = choice_nodes(trial.program)
     if subject.native:
-        return [node for node in by_x if node.blocks]
-    recorded = set(subject.recorded_choices(trial.program))
-    return [node for node in by_x if node in recorded]
+        return [node for node in choice_nodes(trial.program) if node.blocks]
+    return subject.recorded_choices(trial.program)
 
 
 def _choice(node: Node | None) -> tuple[str, str]:

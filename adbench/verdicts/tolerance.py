@@ -5,7 +5,7 @@ estimate, then for samples of the rounding error, then for the derivative's natu
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,7 @@ class Column:
     wrong: np.ndarray
     causes: np.ndarray
     name: Callable[[int], str] = str
-    place: Any = field(default=None)  # the axis or axes of x that it belongs to
+    place: Any = None  # the axis or axes of x that it belongs to
 
     @property
     def error(self) -> np.ndarray:
@@ -89,9 +89,13 @@ def glance(result: np.ndarray, quantity: Quantity, base: np.ndarray | None = Non
 
 
 def settle(
-    result: np.ndarray, quantity: Quantity, context: Callable[[], Any], base: np.ndarray | None = None
+    result: np.ndarray,
+    quantity: Quantity,
+    largest: float,
+    elsewhere: Callable[[], Any],
+    base: np.ndarray | None = None,
 ) -> Column:
-    """Judge each number. `context()` is a size that the quantity has elsewhere, so that it counts as natural."""
+    """Judge each number. `largest` is of the whole result, and `elsewhere()` the size at ordinary points."""
     if column := glance(result, quantity, base):
         return column
     estimate = quantity.refined()
@@ -100,13 +104,16 @@ def settle(
         object
     )
     relative = RELATIVE * abs(reference) if base is None else base
+    # An exact zero has no digits of its own. Whatever cancelled to give it leaves the rounding of the rest.
+    residue = np.where(abs(reference) <= np.minimum(estimate.error, _NEGLIGIBLE), 16 * EPSILON * largest, 0.0)
+    relative = relative + residue
     tolerance = relative + np.minimum(estimate.error, _NEGLIGIBLE)
     failing = (causes == "") & ~(error <= tolerance)
     if not failing.any():
         return Column(result, reference, tolerance, failing, causes)
 
-    def allowance(inherent: bool, needed: np.ndarray) -> np.ndarray:
-        found = estimate.error + np.zeros(len(result))
+    def allowance(inherent: bool, needed: np.ndarray, least: Any = 0.0) -> np.ndarray:
+        found = estimate.error + least
         for sample in range(_SAMPLES):
             if not (needed > found).any():
                 break
@@ -115,9 +122,13 @@ def settle(
 
     finite = np.isfinite(result)
     excess = np.where(failing & finite, error - relative, 0.0)
-    formula = allowance(False, excess)
+    size = np.maximum(abs(reference), _NOTHING * max(largest, 1.0))
+    # Where a quantity has shrunk far below its usual size, the rounding of that size may remain.
+    usual = np.nan_to_num(elsewhere(), posinf=0.0) if (excess[failing] < 1e-3 * size[failing]).any() else 0.0
+    formula = allowance(False, excess, 16 * EPSILON * usual)
     explained = failing & finite & (excess <= formula)
-    size = np.maximum(abs(reference), context())
+    if (explained & (excess > _FORMULA_LIMIT * size)).any():
+        size = np.fmax(size, elsewhere())
     if (explained & (excess > _FORMULA_LIMIT * size)).any():
         size = np.maximum(size, quantity.variation())
     allowed = np.minimum(formula, _FORMULA_LIMIT * size)
@@ -140,9 +151,8 @@ def settle(
     return Column(result, reference, tolerance, failing & ~hopeless & ~(error <= tolerance), causes)
 
 
-def floor_for(results: np.ndarray) -> float:
-    """The natural size that every component of a result has at least."""
-    return _NOTHING * float(abs(results[np.isfinite(results)]).max(initial=1.0))
+def largest_of(numbers: np.ndarray) -> float:
+    return float(abs(numbers[np.isfinite(numbers)]).max(initial=0.0))
 
 
 def within_rounding(values: np.ndarray, near: Neighbourhood) -> bool:

@@ -1,5 +1,6 @@
 """One operator of one problem, ready to be tried on any backend at any point."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -11,8 +12,8 @@ from adbench.errors import BackendError
 from adbench.operators import Operator
 from adbench.problem import Problem
 from adbench.program.graph import Program
-from adbench.reference.differences import KINK
-from adbench.subject import Evaluate
+from adbench.reference.differences import KINK, generic
+from adbench.subject import Evaluate, Subject
 from adbench.verdicts.examination import Examiner, Finding
 from adbench.verdicts.probes import Probe
 from adbench.verdicts.tolerance import LOST
@@ -44,6 +45,11 @@ class Outcome:
     def broken(self) -> bool:
         """Whether it raised or returned something that is not a number."""
         return self.answer is None or not all(np.isfinite(part).all() for part in self.answer)
+
+    @property
+    def place(self) -> tuple[int, ...] | None:
+        """The axes of x of the worst number, where it belongs to some."""
+        return self.finding.worst()[0].place if self.finding else None
 
     @property
     def lost(self) -> bool:
@@ -85,12 +91,8 @@ class Trial:
         return f"f[{','.join(map(str, np.unravel_index(row, shape or self.truth.output)))}]"
 
     def _examiner(self, probe: Probe) -> Examiner:
-        ordinary = [
-            each
-            for each in self.probes
-            if each.id.startswith(("x0", "near")) and self.obstacles.get(each.id) == ""
-        ]
-        typical = [self.truth.near(each.x) for each in ordinary[:2] if probe.kind not in ("start", "given")]
+        ordinary = [each for each in self.probes if each.ordinary and self.obstacles.get(each.id) == ""]
+        typical = [self.truth.near(each.x) for each in ordinary if each is not probe][:2]
         near, chosen = self.truth.near(probe.x), probe.kind in ("start", "given")
         return Examiner(
             near, self.operator, self.vectors, self._names, self._output_name, chosen, typical, self.tick
@@ -130,6 +132,16 @@ class Trial:
             for near in (examiner.near, *examiner.typical):
                 near.release()
         return Outcome(probe, finding, answer)
+
+    def beside(self, subject: Subject, fault: Outcome, distance: float) -> Outcome | None:
+        """The worst component of a fault again, a generic relative step away."""
+        x = fault.probe.x
+        step = distance * np.where(x == 0, 1.0, abs(x)) * generic(np.random.default_rng(19), x.shape)
+        for moved in filter(self.truth.is_finite, (x + step, x - step)):
+            with contextlib.suppress(BackendError):
+                probe = Probe("nearby", fault.probe.kind, moved)
+                return self.attempt(subject.prepare(self.operator.name), probe, fault.place)
+        return None
 
     def _edge(self, probe: Probe) -> str:
         return KINK if self.truth.on_edge(probe.x) else ""

@@ -108,10 +108,9 @@ class ProgramTruth(Truth):
                 # The translation holds. It is float64 that fails here, in a way that rounding does not
                 # explain.
                 return "" if given and run.out_of_range else NO_CONVERGENCE
-            if probe.kind not in ("start", "given") and probe.id.startswith(("far", "branch", "edge")):
-                # SciPy's own formulas lose digits this far out.
-                if np.allclose(near.value, plain, rtol=1e-3, atol=1e-6):
-                    return INEXACT
+            # SciPy's own formulas lose digits far out, where ours may be written another way.
+            if probe.remote and np.allclose(near.value, plain, rtol=1e-3, atol=1e-6):
+                return INEXACT
         raise TranslationError(_mismatch(problem, probe, plain, run.result))
 
 

@@ -21,6 +21,7 @@ STATUS = {
     "endless-loop": "in a loop that does not end",
     "no-convergence": "beyond the reference",
     "ill-conditioned": "too ill-conditioned",
+    "low-precision": "with too few digits to difference",
     "overflow": "with a derivative beyond float64",
     "inexact-numpy": "where NumPy itself is inexact",
 }
@@ -39,6 +40,10 @@ DOUBTS = {
         "rounding alone can change the answer by more than a part in 10,000, or it hangs on the signs of "
         "eigenvectors, so agreement would say nothing.",
         "Rescale the problem, add jitter to a nearly singular matrix, or check at another point.",
+    ),
+    "low-precision": (
+        "the native code's values have too few digits to take differences of, as they do in float32.",
+        "Make every array, constant and weight float64, or give a NumPy function to check against.",
     ),
     "overflow": ("the true derivative is too large for float64.", _ELSEWHERE),
     "inexact-numpy": ("NumPy's own value is inexact, so the translation cannot be confirmed.", _ELSEWHERE),
