@@ -39,9 +39,9 @@ def entry_of(catalog: Catalog, problem_id: str) -> Entry:
         raise UnknownProblemError(str(error)) from None
 
 
-def problem_of(catalog: Catalog, request: dict[str, Any], data: dict[str, Any] | None) -> Problem:
+def problem_of(catalog: Catalog, request: dict[str, Any]) -> Problem:
     problem = entry_of(catalog, request["problem_id"]).build(**request.get("sizes", {}))
-    if data:
+    if data := request.get("data"):
         problem = problem.with_data(owndata.replaced(problem.data, data))
     return _starting_at(problem, request["x0"]) if "x0" in request else problem
 

@@ -20,7 +20,7 @@ from .requests import RunRequest, SweepRequest
 _STATUSES = {
     NotFoundError: 404,
     InputError: 422,
-    KeyReusedError: 422,
+    KeyReusedError: 409,
     QueueFullError: 429,
     DiskFullError: 507,
     StoreError: 503,

@@ -40,14 +40,14 @@ def list_backends(catalog: Catalog) -> dict[str, Any]:
     return {"backends": backends}
 
 
-def check_run(catalog: Catalog, request: dict[str, Any], data: dict[str, Any] | None) -> None:
-    problem = problem_of(catalog, request, data)
+def check_run(catalog: Catalog, request: dict[str, Any]) -> None:
+    problem = problem_of(catalog, request)
     comparison.validate(problem, settings_of(request))
-    if problem.function and (data or "x0" in request):
+    if problem.function and ("data" in request or "x0" in request):
         _call_once(problem)
 
 
-def check_sweep(catalog: Catalog, request: dict[str, Any], data: None) -> None:
+def check_sweep(catalog: Catalog, request: dict[str, Any]) -> None:
     entry = entry_of(catalog, request["problem_id"])
     cells = [entry.resolve(sizes) for sizes in grid.points(request["grid"])]
     comparison.validate(entry.build(**cells[0]), settings_of(request))

@@ -22,7 +22,7 @@ def _one_or_many(value: Any) -> Any:
 Count = Annotated[int, Field(ge=0, le=limits.INTEGER), BeforeValidator(_whole)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 NameList = Annotated[list[Name], Field(min_length=1, max_length=limits.NAMES)]
-Names = Annotated[NameList, BeforeValidator(_one_or_many, json_schema_input_type=str | NameList)]
+Names = Annotated[NameList, BeforeValidator(_one_or_many, json_schema_input_type=Name | NameList)]
 Vector = Annotated[list[float], Field(min_length=1, fail_fast=True)]
 # Checked against the problem's own data, outside the server's process.
 Numbers = Annotated[Any, WithJsonSchema({"type": ["number", "boolean", "string", "array"]})]

@@ -26,7 +26,7 @@ _REFUSALS = {
     401: "The server has a token, and the request lacks it.",
     403: "The Host or Origin header is not this server's.",
     404: "There is no such thing. The message says what there is.",
-    409: "The status of the run does not allow this.",
+    409: "The status of the run does not allow this, or the Idempotency-Key belongs to another request.",
     413: "The body is too large.",
     422: "The request cannot be used. The message names the cause and the fix.",
     429: "The queue is full. Try again after `Retry-After` seconds.",
@@ -73,7 +73,9 @@ class Listed(BaseModel):
 
 class _Detailed(Listed):
     progress: str | None = Field(description="What it is doing, or why it waits. Null once it has ended.")
-    request: dict[str, Any] | None = Field(description="Without its data. Null for a run from the CLI.")
+    request: dict[str, Any] | None = Field(
+        description="Without `data`, `points` and `x0`. Null for a run from the CLI."
+    )
 
 
 class Run(_Detailed):

@@ -30,11 +30,11 @@ def _handle(
 
 
 def _run_comparison(job: Job, catalog: Catalog, store: Store, **controls: Any) -> None:
-    problem = problem_of(catalog, job.request, job.data)
-    result = comparison.run(problem, settings_of(job.request), **controls)
+    request = job.request | job.data
+    result = comparison.run(problem_of(catalog, request), settings_of(request), **controls)
     result.run["id"] = job.id
-    if job.data:
-        result.run["notes"].append(f"The request gave its own data for: {', '.join(job.data)}.")
+    if data := request.get("data"):
+        result.run["notes"].append(f"The request gave its own data for: {', '.join(data)}.")
     # Drawing the report is heavy enough to disturb a run that another process is timing.
     with machine.computing(controls["progress"], controls["cancel"]):
         store.save(result)

@@ -23,6 +23,8 @@ from .frontdesk import FrontDesk, NotFoundError
 _POLL_SECONDS = 0.5
 # A runtime that was missing may have been installed since, so that finding is not kept for long.
 _DIAGNOSIS_SECONDS = 60.0
+# Fields that may run to megabytes. They are stored apart, so that asking for a status never reads them.
+_BULKY = ("data", "points", "x0")
 
 
 class Service:
@@ -53,14 +55,16 @@ class Service:
             self._backends = (float("inf") if all_there else time.monotonic() + _DIAGNOSIS_SECONDS, found)
         return self._backends[1]
 
-    async def submit(self, kind: str, request: dict[str, Any], data: Any, key: str | None) -> str:
+    async def submit(self, kind: str, request: dict[str, Any], key: str | None) -> str:
         """Check a request, store it durably, and return its id."""
-        fingerprint = await run_in_threadpool(_fingerprint, [kind, request, data]) if key else ""
+        fingerprint = await run_in_threadpool(_fingerprint, [kind, request]) if key else ""
         if key and (earlier := await run_in_threadpool(self.queue.repeated, key, fingerprint)):
             return earlier
-        await self.desk.ask(f"check_{kind}", request, data)
+        await self.desk.ask(f"check_{kind}", request)
         command = "sweep" if kind == "sweep" else "compare" if request["timed"] else "check"
-        job = Job(new_run_id(), kind, request["problem_id"], command, request, data)
+        bulk = {name: request[name] for name in _BULKY if name in request}
+        brief = {name: value for name, value in request.items() if name not in bulk}
+        job = Job(new_run_id(), kind, request["problem_id"], command, brief, bulk)
         return await run_in_threadpool(self._enqueue, job, key, fingerprint)
 
     def describe(self, job_id: str, kind: str) -> dict[str, Any]:

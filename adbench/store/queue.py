@@ -37,14 +37,14 @@ class KeyReusedError(AdbenchError):
 
 @dataclass(frozen=True)
 class Job:
-    """`kind` is "run" or "sweep". `request` is JSON data, and so is `data`, which is dropped at the end."""
+    """`kind` is "run" or "sweep". `data` holds the request's large fields, and is dropped at the end."""
 
     id: str
     kind: str
     problem: str
     command: str
     request: dict[str, Any]
-    data: Any = None
+    data: dict[str, Any]
 
 
 class Queue:
@@ -89,8 +89,7 @@ class Queue:
                 (number, self._owner, key, fingerprint),
             )
             rows.write_document(connection, number, "request", job.request)
-            if job.data is not None:
-                rows.write_document(connection, number, "data", job.data)
+            rows.write_document(connection, number, "data", job.data)
             add_event(connection, number, "Queued")
         return job.id
 

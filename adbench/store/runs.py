@@ -47,9 +47,9 @@ class Store:
                     files.clear_unfinished(self.root)
         except StoreError as error:
             raise InputError(str(error)) from error
-        except (OSError, ValueError) as error:
-            if isinstance(error, InputError):
-                raise
+        except InputError:
+            raise
+        except (OSError, ValueError) as error:  # ValueError: a name that no file can have
             reason = getattr(error, "strerror", None) or error
             raise InputError(f"Cannot use {self.root}: {reason}. Give another --out folder.") from error
 

@@ -45,7 +45,7 @@ Key = Annotated[
 
 SUBMIT_RESPONSES = {
     202: {"model": Accepted, "description": "Accepted, and stored so that it survives a crash."},
-    **refusals(400, 404, 413, 422, 429, 507),
+    **refusals(400, 404, 409, 413, 422, 429, 507),
 }
 EVENT_RESPONSES = {200: {"content": {_STREAM: {}}}, **refusals(404, 422)}
 
@@ -78,8 +78,7 @@ async def submit(
     present: Callable[[Service, dict[str, Any]], BaseModel],
 ) -> Response:
     request = {name: value for name, value in body if value is not None}
-    data = request.pop("data", None)
-    job = await service.wait(await service.submit(kind, request, data, key or None), kind, wait)
+    job = await service.wait(await service.submit(kind, request, key or None), kind, wait)
     headers = {"Location": f"/{kind}s/{job['id']}"}
     if wait and job["status"] not in UNFINISHED:
         answer = await run_in_threadpool(present, service, job)

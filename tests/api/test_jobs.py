@@ -33,7 +33,7 @@ def test_an_idempotency_key_gives_one_run(server):
         (run_id,) = set(clients.map(lambda _: server.submit(key="once"), range(6)))
     assert server.run(key="once")["id"] == run_id
     reused = server.post(key="once", seed=1)
-    assert reused.status_code == 422 and run_id in reused.json()["detail"]
+    assert reused.status_code == 409 and run_id in reused.json()["detail"]
 
 
 def test_workers_stay_warm_through_a_cancellation_and_are_replaced_when_killed(server):

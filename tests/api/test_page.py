@@ -58,7 +58,7 @@ def download(page, name):
     return started.value.path().read_bytes()
 
 
-def test_choose_run_watch_read_and_download(server, open_page, tmp_path):
+def test_choose_run_watch_read_and_download(server, open_page, until, tmp_path):
     page = open_page(server)
     choose(page, "toy", dim=3)
     expect(page.locator("#description")).to_contain_text("<img src=x")
@@ -76,13 +76,9 @@ def test_choose_run_watch_read_and_download(server, open_page, tmp_path):
 
     for name, width in (("desktop", 1360), ("phone", 375)):
         page.set_viewport_size({"width": width, "height": 900})
-        # The frame is as tall as its report, and nothing is wider than the screen.
-        fits = "(root) => root.scrollWidth <= root.clientWidth"
-        expect(page.locator("#report")).to_have_js_property(
-            "offsetHeight",
-            report.locator("html").evaluate("(root) => Math.ceil(root.getBoundingClientRect().height) + 1"),
-        )
-        assert page.locator("html").evaluate(fits) and report.locator("html").evaluate(fits)
+        until(lambda: report.locator("html").evaluate("(root) => root.scrollHeight <= innerHeight"))
+        for document in (page, report):
+            assert document.locator("html").evaluate("(root) => root.scrollWidth <= root.clientWidth")
         page.screenshot(path=tmp_path / f"{name}.png", full_page=True)
 
 

@@ -30,7 +30,7 @@ INSERT INTO documents VALUES (1, 'environment', '{"versions": {"jax": "0.10.2"},
 INSERT INTO documents VALUES (1, 'code', '{"jax": "def toy(x, data):\n    return x[0]\n"}');
 INSERT INTO documents VALUES (1, 'excerpts', '{"model.py:3": "return x[0]"}');
 INSERT INTO documents VALUES (2, 'request', '{"problem_id": "toy", "backends": ["all"], "timed": true}');
-INSERT INTO documents VALUES (2, 'data', '{"y": [1, 2]}');
+INSERT INTO documents VALUES (2, 'data', '{"data": {"y": [1, 2]}}');
 CREATE TABLE jobs (
         run INTEGER PRIMARY KEY REFERENCES runs,
         owner TEXT NOT NULL,

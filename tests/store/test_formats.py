@@ -50,7 +50,7 @@ def test_a_format_1_job_is_taken_up(old):
     queue = Queue(Store(old), 1)
     with queue.owned():
         job = queue.claim()
-    assert (job.id, job.request["problem_id"], job.data) == ("waiting", "toy", {"y": [1, 2]})
+    assert (job.id, job.request["problem_id"], job.data) == ("waiting", "toy", {"data": {"y": [1, 2]}})
 
 
 def test_an_upgraded_database_has_the_layout_of_a_new_one(old):
