@@ -91,7 +91,9 @@ def _find_separator(text: str) -> str:
     scores = {separator: _score(rows) for separator, rows in samples.items() if _splits(rows)}
     if not scores:
         rows = _sample(text, " ")
+        # Spaces also part the words of a title, above a single column of numbers.
         spaced = _usual_width(rows) > 1 and _score(rows)[0] and _score(rows)[1] > 0
+        spaced = spaced and not (len(rows[-1]) == 1 and is_number(rows[-1][0]) and len(rows[-2]) == 1)
         return " " if spaced else _ONE_COLUMN
     best = max(scores, key=lambda separator: scores[separator])
     return _ONE_COLUMN if best == "," and _is_one_column(samples[best]) else best

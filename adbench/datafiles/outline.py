@@ -123,8 +123,9 @@ def _skip_footnotes(outline: Outline, grid: Grid, head: Head) -> None:
     if end < len(outline.rows):
         first = outline.rows[end]
         set_apart = grid.lines[first] > grid.lines[outline.rows[end - 1]] + 1
-        # Directly below the data, text may be an observation with nothing recorded.
-        if set_apart or (len(head.used) > 1 and (left in head.numeric or head.is_cut_short(first))):
+        # Directly below the data, a label may be an observation with nothing recorded, or a cut-off row.
+        is_prose = head.is_cut_short(first) and any(sign in grid.row(first)[left] for sign in " :`")
+        if set_apart or (len(head.used) > 1 and (left in head.numeric or is_prose)):
             _skip(outline, grid, outline.rows >= first, "below the table")
 
 

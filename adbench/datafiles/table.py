@@ -110,8 +110,9 @@ def _require_width(
     irregular = (grid.widths[rows] < least) | (extents > (most if uniform else min(least, most)))
     if irregular.any():
         index = rows[np.argmax(irregular)]
+        width = int(grid.widths[index])
         raise InputError(
-            f"{grid.place(index).capitalize()} has {grid.widths[index]} cells "
+            f"{grid.place(index).capitalize()} has {width} cell{'s' * (width > 1)} "
             f"({grid.preview(index)}), but {but} {min(least, most)}, so its columns are uncertain. "
             "Write a separator for each empty cell, and put quotes around a cell that holds the separator. "
             "If the separator or the header was mistaken, give --delimiter or --header-line."
