@@ -4,9 +4,11 @@ import contextlib
 import dataclasses
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any
+
+import numpy as np
 
 from adbench import environment, lanes, machine, tabulation, verdicts
 from adbench.answer import answer
@@ -75,10 +77,7 @@ def run(
     validate(problem, settings)
     current = _Run(problem, settings, pool, progress or silent, cancel)
     try:
-        current.check()
-        if settings.timed:
-            current.time(from_python)
-        return current.result()
+        return current.complete(from_python)
     finally:
         current.close()
 
@@ -101,42 +100,48 @@ class _Run:
         self.rows: list[Row] = []
         self.races: dict[str, Race] = {}
         self.notes: list[str] = []
-        self.versions: list[dict[str, str]] = []
 
-    def check(self) -> None:
+    def complete(self, from_python: bool) -> Result:
+        """Every step holds the machine's lock, so that none runs into another run's timing."""
         machine.stop_if(self.stop)
-        with machine.computing(self.progress, self.stop):
-            self._enter_rows()
-            if not self.settings.cold:
-                return self._prepare_and_check()
-        with machine.alone(self.progress, self.stop):
-            for lane in lanes.by_worker(self.rows):
-                lanes.prepare_lane(lane, self.settings.timed, self.progress)
-        with machine.computing(self.progress, self.stop):
-            return self._prepare_and_check()
+        with contextlib.ExitStack() as turn:
 
-    def time(self, from_python: bool) -> None:
-        if not any(row.gives_results for row in self.rows):
-            return
-        if self.plan.timing_point is None:
-            self.notes.append("Nothing was timed, because the function is not finite at any of the points.")
-            return
-        with machine.alone(self.progress, self.stop):
-            for operator in self.operators:
-                self.progress(f"Timing the {operator}")
-                arguments = (self.plan.timing_point, *self.plan.vectors(operator))
-                race = self.races[operator] = Race(
-                    self._rows_of(operator), arguments, self.settings, from_python
-                )
-                self.notes += filter(None, [race.sampling.warning()])
-            # Emptying the workers is work too, and must not run into the next run's timing.
+            def take(kind: Callable[..., contextlib.AbstractContextManager[None]]) -> None:
+                turn.close()
+                turn.enter_context(kind(self.progress, self.stop))
+
+            take(machine.computing)
+            self._enter_rows()
+            if self.settings.cold:
+                take(machine.alone)
+                for lane in lanes.by_worker(self.rows):
+                    lanes.prepare_lane(lane, self.settings.timed, self.progress)
+                take(machine.computing)
+            timed = self.settings.timed
+            self.plan = lanes.prepare_and_check(self.rows, self._make_plan, timed, self.progress, self.stop)
+            if timed and any(row.gives_results for row in self.rows):
+                if (x := self.plan.timing_point) is None:
+                    self.notes.append("Nothing was timed, because the function is not finite at any point.")
+                else:
+                    take(machine.alone)
+                    self._time(x, from_python)
             self.close()
+            return self._result()
 
     def close(self) -> None:
         for lease in dict.fromkeys(row.lease for row in self.rows):
             lease.close(keep=self.keep_workers)
 
-    def result(self) -> Result:
+    def _time(self, x: np.ndarray, from_python: bool) -> None:
+        for operator in self.operators:
+            self.progress(f"Timing the {operator}")
+            race = Race(
+                self._rows_of(operator), (x, *self.plan.vectors(operator)), self.settings, from_python
+            )
+            self.races[operator] = race
+            self.notes += filter(None, [race.sampling.warning()])
+
+    def _result(self) -> Result:
         rows, settings = self.rows, self.settings
         identity = dict(zip(("source_hash", "data_hash"), self.hashes))
         sources = [row.outcome.source for row in rows if row.outcome.source]
@@ -161,7 +166,7 @@ class _Run:
             timings=tabulation.timings(rows),
             points=tabulation.frame("points", self.plan.points_table()),
             environment={
-                "versions": environment.versions(self.versions),
+                "versions": environment.versions(row.lease.versions for row in rows),
                 "machine": environment.hardware(),
                 "seed": int(settings.seed),
                 "threads": int(settings.threads),
@@ -203,12 +208,6 @@ class _Run:
             self.rows += rows
         self.rows.sort(key=lambda row: self.operators.index(row.operator))
         self.hashes = hashes(problem)
-
-    def _prepare_and_check(self) -> None:
-        self.plan = lanes.prepare_and_check(
-            self.rows, self._make_plan, self.settings.timed, self.progress, self.stop
-        )
-        self.versions = [row.lease.versions for row in self.rows]
 
     def _make_plan(self) -> verdicts.Plan:
         return verdicts.plan(

@@ -42,14 +42,12 @@ class Result:
 
     @property
     def exit_status(self) -> int:
-        """0 if each operator has a correct backend, every named backend is available and, for a check,
-        none is wrong or failed. Otherwise 1."""
+        """0 if a backend is correct, those named are available and, in a check, none is wrong or failed."""
         summary = self.summary
         verdicts = summary["verdict"]
-        answered = set(summary["operator"][verdicts == "correct"]) == set(summary["operator"])
         missing = summary["backend"][verdicts == "unavailable"].isin(self.run.get("named", ())).any()
         faulty = self.run["command"] == "check" and verdicts.isin(["wrong", "failed"]).any()
-        return 0 if len(summary) and answered and not missing and not faulty else 1
+        return 0 if (verdicts == "correct").any() and not missing and not faulty else 1
 
     def __repr__(self) -> str:
         shown = ["backend", "operator", "verdict", "seconds", "max_error", "cause"]

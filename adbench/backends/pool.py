@@ -16,7 +16,7 @@ Progress = Callable[[str], None]
 # A runtime's start is no step of any backend, so a short --timeout does not apply to it.
 _STARTUP_SECONDS = 600.0
 _RESET_SECONDS = 20.0
-_IDLE_PER_KEY = 2
+_MOST_IDLE = 8
 
 
 def silent(message: str) -> None:
@@ -28,7 +28,7 @@ class Pool:
 
     def __init__(self, growth_bytes: int = 1_500_000_000) -> None:
         self._growth_bytes = growth_bytes
-        self._idle: dict[tuple[str, str, int], list[Worker]] = {}
+        self._idle: dict[Worker, tuple[str, str, int]] = {}  # to its lease's key, the longest idle first
         self._workers: weakref.WeakSet[Worker] = weakref.WeakSet()
         self._lock = threading.RLock()
         self._closed = False
@@ -52,16 +52,17 @@ class Pool:
         """End the workers that are not lent."""
         with self._lock:
             idle, self._idle = self._idle, {}
-        for worker in (worker for workers in idle.values() for worker in workers):
+        for worker in idle:
             worker.kill()
 
     def _take(self, lease: "Lease") -> Worker:
         with self._lock:
             self._require_open()
-            idle = [] if lease.fresh else self._idle.get(lease.key, [])
-            while idle:
-                if (worker := idle.pop()).responsive():
-                    return worker
+            for worker, key in reversed(list(self._idle.items())):
+                if key == lease.key and not lease.fresh:
+                    del self._idle[worker]
+                    if worker.responsive():
+                        return worker
         variables = lease.runtime.environment(lease.backend, lease.threads, lease.progress)
         lease.progress(f"Starting {lease.runtime.name}")
         start = time.perf_counter()
@@ -90,10 +91,12 @@ class Pool:
         worker.forget_output()
         grown = worker.resident_bytes() - worker.startup_bytes > self._growth_bytes
         with self._lock:
-            idle = self._idle.setdefault(lease.key, [])
-            if not (self._closed or grown or len(idle) >= _IDLE_PER_KEY):
-                return idle.append(worker)
-        worker.kill()
+            if self._closed or grown:
+                return worker.kill()
+            self._idle[worker] = lease.key
+            for oldest in list(self._idle)[:-_MOST_IDLE]:
+                del self._idle[oldest]
+                oldest.kill()
 
     def _require_open(self) -> None:
         if self._closed:
