@@ -1,5 +1,6 @@
 """Inlining, reusing variables and taking arrays apart must keep the meaning of any program."""
 
+import itertools
 import random
 
 import jax
@@ -7,11 +8,13 @@ import numpy as np
 import pytest
 import torch
 
+from adbench.backends.jax import table as jax_table
 from adbench.backends.python.calls import define
 from adbench.backends.registry import runtime_of
+from adbench.backends.torch import table as torch_table
 from adbench.program.graph import Block, Node, Program, Value, constant
 from adbench.program.interpreter import evaluate
-from adbench.program.primitives import make_node
+from adbench.program.primitives import PRIMITIVES, make_node
 from adbench.program.prune import prune
 
 X = np.array([0.31, -0.73, 1.19, 0.57, -1.41])
@@ -126,3 +129,46 @@ def test_random_programs_in_jax():
             program = RandomProgram(seed).program
             source, f = load(program, "jax", jax.numpy.asarray)
             assert jax.jit(f)(X) == pytest.approx(evaluate(program, X), rel=1e-9), source
+
+
+@pytest.mark.parametrize("table", [jax_table.TABLE, torch_table.TABLE])
+def test_every_primitive_has_a_row(table):
+    assert set(PRIMITIVES) <= set(table)
+
+
+def elementwise_programs():
+    """Each elementwise primitive, with every choice of which operands are Python numbers."""
+    arities = {"clip": 3, "where": 3, "softplus": 1}
+    for op, primitive in PRIMITIVES.items():
+        arity = getattr(primitive.numpy, "nin", arities.get(op))
+        if not primitive.elementwise or not arity or op == "betainc":
+            continue
+        for are_numbers in itertools.product([False, True], repeat=arity):
+            x, nodes, operands = Value((3,)), [], []
+
+            def add(op, *inputs, nodes=nodes, **params):
+                nodes.append(make_node(op, *inputs, **params))
+                return nodes[-1].outputs[0]
+
+            for position, is_number in enumerate(are_numbers):
+                is_bool = primitive.takes == "bool" or (op, position) == ("where", 0)
+                if is_number:
+                    operands.append(constant(True if is_bool else 0.3 + position / 7, literal=True))
+                else:
+                    operands.append(add("less", x, constant(0.5, literal=True)) if is_bool else x)
+            result = add(op, *operands)
+            result = add("cast", result, dtype="float") if result.dtype != "float" else result
+            yield Program("f", Block((x,), nodes, (result,)))
+
+
+def test_numbers_may_stand_for_any_operand_and_keep_float64():
+    x = np.array([0.2, 0.7, 0.9])
+    for program in elementwise_programs():
+        source, f = load(program, "torch", torch.tensor)
+        np.testing.assert_allclose(
+            f(torch.tensor(x)).numpy(), evaluate(program, x), rtol=1e-13, err_msg=source
+        )
+        source, f = load(program, "jax", np.asarray)
+        with jax.enable_x64():
+            found = jax.eval_shape(f, x)
+        assert (found.shape, found.dtype) == (program.output.shape, float), source
