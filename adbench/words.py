@@ -28,6 +28,8 @@ def ratio(value: float) -> str:
 def error(value: float) -> str:
     if math.isnan(value):
         return ""
+    if 0.01 <= value < 1000:
+        return figure(float(f"{value:.2g}"))
     return f"{value:.1e}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e") if value else "0"
 
 

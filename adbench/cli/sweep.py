@@ -63,9 +63,10 @@ def sweep(
             "run_ids": found.run_ids,
             "reused": found.reused,
         }
-        about |= {"notes": notes, "crossovers": found.crossovers, "answer": found.answer}
+        about |= {"notes": found.notes, "crossovers": found.crossovers, "answer": found.answer}
         output.write_json(jsonform.plain(about) | {"table": jsonform.records("sweep", found.table)})
         return found.exit_status
+    notes = list(found.notes)
     if found.reused:
         notes.append(
             f"{found.reused} of {len(found.run_ids)} runs were stored already. --fresh measures them again."

@@ -1,6 +1,7 @@
 """What a report says, in plain text. The terminal, Markdown and HTML reports only lay it out."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,7 @@ from adbench.tables import VERDICTS
 
 # Enough of a point to paste into `--at`. Longer ones are left to points.csv.
 _LONGEST_POINT = 12
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 _CHECK_COLUMNS = ("backend", "verdict", "error", "cause")
 
 
@@ -82,7 +84,13 @@ class Fault:
 
 
 def heading(result: Result) -> str:
-    return f"{result.run['problem']}, {words.counted(result.run['dim'], 'parameter')}"
+    return f"{result.run['problem']}, {extent(result)}"
+
+
+def extent(result: Result) -> str:
+    """The number of parameters and, for a run of a sweep, its sizes."""
+    sizes = [f"{name}={value}" for name, value in result.run.get("sizes", {}).items()]
+    return ", ".join([*sizes, words.counted(result.run["dim"], "parameter")])
 
 
 def by_operator(summary: pd.DataFrame) -> dict[str, list[Any]]:
@@ -127,7 +135,7 @@ def faults(result: Result) -> list[Fault]:
         _add(fault.backends, row.backend)
         if operator:
             _add(fault.operators, operator)
-        if detail := _without_fix(row.detail, row.fix):
+        if detail := _without_repeats(row.detail, fault):
             _add(fault.details.setdefault(detail, []), row.backend)
         if row.point and row.point not in fault.points:
             fault.points[row.point] = _coordinates(result.points, row.point)
@@ -139,20 +147,17 @@ def notes(result: Result) -> list[str]:
 
 
 def remarks(result: Result, column: str) -> list[str]:
-    """The distinct texts of a summary column, each led by the rows that it is about."""
-    summary = result.summary
-    several = summary["operator"].nunique() > 1
-    said: dict[str, list[Any]] = {}
-    for row in summary.itertuples(index=False):
-        if text := getattr(row, column):
-            said.setdefault(text, []).append(row)
-    lines = []
-    for text, rows in said.items():
-        who = words.listing(dict.fromkeys(row.backend for row in rows))
-        if several:
-            who += f" ({', '.join(dict.fromkeys(row.operator for row in rows))})"
-        lines.append(text if 1 < len(rows) == len(summary) else f"{who}: {text}")
-    return lines
+    """Each sentence of a summary column once, led by the rows that it is about unless that is all of them."""
+    rows = list(result.summary.itertuples(index=False))
+    several = len({row.operator for row in rows}) > 1
+    about: dict[str, list[Any]] = {}
+    for row in rows:
+        for sentence in filter(None, _SENTENCE_END.split(getattr(row, column))):
+            about.setdefault(sentence, []).append(row)
+    said: dict[str, list[str]] = {}
+    for sentence, some in about.items():
+        said.setdefault("" if 1 < len(some) == len(rows) else _who(some, several), []).append(sentence)
+    return [f"{who}: " * bool(who) + " ".join(sentences) for who, sentences in said.items()]
 
 
 def facts(data: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -165,6 +170,16 @@ def facts(data: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]
                 f"{prefix}{key}",
                 ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value),
             )
+
+
+def _who(rows: list[Any], with_operators: bool) -> str:
+    if not with_operators:
+        return words.listing(row.backend for row in rows)
+    backends: dict[str, list[str]] = {}
+    for backend in dict.fromkeys(row.backend for row in rows):
+        operators = ", ".join(row.operator for row in rows if row.backend == backend)
+        backends.setdefault(operators, []).append(backend)
+    return ", ".join(f"{words.listing(names)} ({operators})" for operators, names in backends.items())
 
 
 def _table(operator: str, rows: list[Any], calls: int | None) -> Table:
@@ -203,18 +218,21 @@ def cost(row: Any, calls: int | None) -> float:
 
 
 def _interval(row: Any) -> str:
-    """The farther end of the interval, as a share of the median."""
+    """The farther end of the interval, as a share of the median or, if it is very far, as a factor."""
     if not (row.seconds > 0 and math.isfinite(row.seconds_high - row.seconds_low)):
         return ""
     reach = max(row.seconds_high - row.seconds, row.seconds - row.seconds_low) / row.seconds
+    if reach >= 0.5 and row.seconds_low > 0:
+        return f"×/÷{max(row.seconds_high / row.seconds, row.seconds / row.seconds_low):.1f}"
     return f"±{math.ceil(round(100 * reach, 6))}%"
 
 
-def _without_fix(detail: str, fix: str) -> str:
-    """A detail ends with its fix, which the reports give a place of its own."""
-    detail = detail.strip()
-    if fix.strip() and detail.endswith(fix.strip()):
-        detail = detail.removesuffix(fix.strip()).rstrip().removesuffix("Fix:").rstrip()
+def _without_repeats(detail: str, fault: Fault) -> str:
+    """A detail stands alone in the tables. A report gives its source line and its fix places of their own."""
+    line = fault.place.rpartition(":")[2]
+    detail = detail.strip().replace(f"{fault.place} (`{fault.excerpt}`)", f"line {line}")
+    if (fix := fault.fix.strip()) and detail.endswith(fix):
+        detail = detail.removesuffix(fix).rstrip().removesuffix("Fix:").rstrip()
     return detail
 
 

@@ -20,6 +20,7 @@ def render(result: Result) -> str:
     return fill(
         "report.html",
         result,
+        extent=content.extent(result),
         created=str(run.get("created", ""))[:16].replace("T", " "),
         elapsed=words.duration(run.get("elapsed_seconds") or math.nan),
         total_plots=_total_plots(result),
@@ -92,7 +93,15 @@ def _environment(result: Result) -> dict[str, list[tuple[str, str]]]:
     rest = dict(result.environment)
     versions, machine = rest.pop("versions", {}), rest.pop("machine", {})
     groups = {"Versions": versions, "Machine": machine, "Run": result.run["settings"] | rest}
-    return {title: list(content.facts(data)) for title, data in groups.items() if data}
+    return {
+        title: [_readable(*pair) for pair in content.facts(data)] for title, data in groups.items() if data
+    }
+
+
+def _readable(name: str, value: str) -> tuple[str, str]:
+    if name.endswith("_bytes") and value.isdecimal():
+        name, value = name.removesuffix("_bytes"), words.size(int(value))
+    return name.replace("_", " "), value
 
 
 def _shortened(source: str) -> str:

@@ -28,7 +28,9 @@ def render(result: Result) -> str:
         blocks += [f"Reproduce with `--at {values}`." for values in fault.points.values() if values]
     if notes := content.notes(result) + content.remarks(result, "note") + content.remarks(result, "checked"):
         blocks.append(_bullets(notes))
-    facts = "\n".join(f"{name}: {value}" for name, value in content.facts(result.environment))
+    # The machine's name is of no use to the readers of an issue.
+    public = (pair for pair in content.facts(result.environment) if pair[0] != "machine.host")
+    facts = "\n".join(f"{name}: {value}" for name, value in public)
     blocks.append(f"<details><summary>Environment</summary>\n\n{_fenced(facts)}\n\n</details>")
     return "\n\n".join(blocks) + "\n"
 

@@ -1,5 +1,6 @@
 """Many runs side by side: a row for each run and operator, and a column for each backend."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -11,6 +12,8 @@ from adbench.reports.content import Cell, Column, Digest, Table
 from adbench.result import Result
 
 LEGEND = "* marks the fastest correct backend of a row, or each of a tie."
+# A number that stands alone, unlike that in a name such as `chunk=2`.
+_FIGURE = re.compile(r"(?<!\S)\d[\d.,]*")
 
 
 def table(title: str, summary: pd.DataFrame, keys: dict[str, str]) -> Table:
@@ -36,12 +39,34 @@ def digest(results: list[Result], notes: list[str]) -> Digest:
         table(f"{operator}: time per call", rows, {"problem": "problem"})
         for operator, rows in summary.groupby("operator", sort=False)
     ]
-    faults: dict[str, list[str]] = {}
-    for result in results:
-        for fault in content.faults(result):
-            faults.setdefault(fault.title, []).append(result.run["problem"])
-    listed = [f"{title}, in {words.listing(dict.fromkeys(names))}." for title, names in faults.items()]
-    return Digest(tables, [LEGEND, *listed, *notes], _answer(results))
+    said = gathered({result.run["problem"]: warnings(result) for result in results})
+    return Digest(tables, [LEGEND, *said, *notes], _answer(results))
+
+
+def warnings(result: Result) -> list[str]:
+    """What must not be lost when a run shrinks to one row: its faults and its notes."""
+    return [f"{fault.title}." for fault in content.faults(result)] + content.notes(result)
+
+
+def gathered(said: dict[str, list[str]]) -> list[str]:
+    """The sentences of several runs, each once, followed by the labels of its runs.
+
+    Of those that differ only in their figures, the first stands for the rest.
+    """
+    kinds: dict[str, dict[str, str]] = {}
+    for label, sentences in said.items():
+        for sentence in sentences:
+            kinds.setdefault(_FIGURE.sub("", sentence), {}).setdefault(label, sentence)
+    lines = []
+    for runs in kinds.values():
+        first = next(iter(runs.values()))
+        same = [label for label, sentence in runs.items() if sentence == first]
+        alike = "; ".join(label for label in runs if label not in same)
+        if len(runs) == len(said) > 2 and alike:
+            same, alike = same[:1], "every other run"
+        where = "every run" if len(same) == len(said) else "; ".join(same)
+        lines.append(f"{first} ({where}{f', and likewise {alike}' if alike else ''})")
+    return lines
 
 
 def _cells(rows: list[Any]) -> dict[str, Cell]:

@@ -85,7 +85,8 @@ def sweep(panels: dict[str, pd.DataFrame], parameter: str) -> str:
     handles = [
         Line2D([], [], color=c, marker=m, label=words.one_line(name)) for name, (c, m) in style.items()
     ]
-    handles.append(Line2D([], [], color=canvas.INK, marker="x", linestyle="", label="not correct"))
+    if any(((frame["verdict"] != "correct") & (frame["seconds"] > 0)).any() for frame in panels.values()):
+        handles.append(Line2D([], [], color=canvas.INK, marker="x", linestyle="", label="not correct"))
     legend, panel = _legend_height(handles), 3.9
     with canvas.figure(panel * len(panels) + legend, 6.4) as drawing:
         drawing.set_frameon(True)
@@ -113,7 +114,9 @@ def _sweep_panel(axes: Any, frame: pd.DataFrame, parameter: str, style: Styles) 
         axes.set_yticks([])
         axes.text(0.5, 0.5, "nothing was timed", ha="center", transform=axes.transAxes)
         return
-    canvas.log_axis(axes, "y", frame["seconds"].min() / 1.6, frame["seconds"].max() * 1.6, _seconds)
+    times = frame[["seconds", "seconds_low", "seconds_high"]].to_numpy()
+    times = times[np.isfinite(times)]
+    canvas.log_axis(axes, "y", times[times > 0].min() / 1.4, times.max() * 1.4, _seconds)
     for backend, rows in frame.groupby("backend", sort=False):
         colour, marker = style[backend]
         at, correct = rows[parameter].map(places), rows["verdict"] == "correct"

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from adbench.errors import AdbenchError, InputError
+from adbench.reports import matrix
 from adbench.result import Result
 from adbench.store import Store
 from adbench.sweeps.measuring import Measurement, digest
@@ -18,12 +19,13 @@ from adbench.sweeps.measuring import Measurement, digest
 class Entry:
     run_id: str
     summary: pd.DataFrame
+    warnings: list[str]
     exit_status: int
 
     @classmethod
     def of(cls, result: Result) -> "Entry":
         """Only this much is kept, since the checks of a thousand runs would fill the memory."""
-        return cls(result.run["id"], result.summary, result.exit_status)
+        return cls(result.run["id"], result.summary, matrix.warnings(result), result.exit_status)
 
 
 class Ledger:

@@ -71,7 +71,7 @@ def measure(
 ) -> Measurement:
     problem, work = job.build()
     result = comparison.run(problem, job.settings, pool=pool, progress=progress, cancel=cancel)
-    result.run["notes"].insert(0, f"Part of a sweep, at {job.label}.")
+    result.run["sizes"] = job.sizes
     # Taken afterwards, since a runtime's first run installs its packages.
     return Measurement(result, work, this_setup(registry.select(problem, job.settings)))
 

@@ -14,7 +14,7 @@ from adbench import machine
 from adbench.backends import registry
 from adbench.backends.pool import Pool, silent
 from adbench.problem import Problem
-from adbench.reports import csvfile
+from adbench.reports import csvfile, matrix
 from adbench.settings import Settings
 from adbench.store import Store
 from adbench.sweeps import cluster, findings
@@ -36,6 +36,7 @@ class SweepResult:
     crossovers: list[str]
     run_ids: list[str]
     answer: str
+    notes: list[str]
     reused: int
     exit_status: int  # the worst of its runs'
 
@@ -104,8 +105,9 @@ def run(
     with machine.computing(say, cancel):
         write_whole(folder / "sweep.svg", _plot(table, sizes, name))
     run_ids = [done[index].run_id for index in sorted(done)]
+    said = matrix.gathered({jobs[index].label: done[index].warnings for index in sorted(done)})
     status = max(entry.exit_status for entry in done.values())
-    return SweepResult(folder.name, folder, table, crossovers, run_ids, answer, reused, status)
+    return SweepResult(folder.name, folder, table, crossovers, run_ids, answer, said, reused, status)
 
 
 def _slug(name: str) -> str:

@@ -80,7 +80,7 @@ def mixed(**run):
             11e-6,
             "wrong",
             1,
-            detail=f"The tape replays a branch. Fix: {fix}",
+            detail=f"It replays model.py:7 (`if abs(r) < 1:`). Fix: {fix}",
             **fault,
         ),
         row("torch", 176e-6, rank=4, prepare_seconds=0.01, peak_memory_bytes=0),

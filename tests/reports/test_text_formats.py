@@ -68,7 +68,8 @@ def test_a_fault_has_its_line_its_point_and_its_fix_once():
     text = printed(terminal.show, samples.mixed())
     for part in ("wrong (frozen-branch)", "model.py:7", "if abs(r) < 1:", "--at -3.0,0.1"):
         assert part in text
-    assert text.count("Use np.where.") == text.count("Fix:") == 1
+    assert text.count("Use np.where.") == text.count("Fix:") == text.count("if abs(r)") == 1
+    assert "It replays line 7." in text
 
 
 def test_backends_with_one_fault_share_its_explanation():
@@ -125,4 +126,24 @@ def test_a_matrix_names_the_operator_where_a_run_has_several():
     assert [[cell.text for _, cell in each] for each in table.rows] == [
         ["5", "gradient", "*1 s"],
         ["5", "hvp", "*2 s"],
+    ]
+
+
+def test_a_sentence_that_rows_share_is_said_once():
+    rows = [row("a", note="Cached. By 1.5 routes."), row("b", note="Cached."), row("c", note="Cached. Odd.")]
+    assert content.remarks(samples.result(rows), "note") == ["Cached.", "a: By 1.5 routes.", "c: Odd."]
+
+
+def test_a_wide_interval_is_a_factor():
+    rows = [row("a", 1.0, rank=1), row("b", 2.0, rank=2, seconds_low=0.5, seconds_high=5.0)]
+    assert column(samples.result(rows), "95%") == {"a": "±3%", "b": "×/÷4.0"}
+
+
+def test_the_warnings_of_many_runs_are_gathered():
+    said = {"n=1": ["Busy 40%.", "Gap.", "a:k=2 failed."], "n=2": ["Busy 70%.", "Gap.", "a:k=4 failed."]}
+    assert matrix.gathered(said) == [
+        "Busy 40%. (n=1, and likewise n=2)",
+        "Gap. (every run)",
+        "a:k=2 failed. (n=1)",
+        "a:k=4 failed. (n=2)",
     ]
