@@ -9,6 +9,7 @@ from tests.translation import harness
 from tests.translation.cases import calls
 from tests.translation.harness import table
 
+# The libraries differentiate `cholesky` and `eigh` for symmetric matrices only, so they are given those.
 BATCHES = {
     "elementwise": [
         *calls("np.", "negative abs sign cbrt exp expm1 sin cos tan arctan sinh cosh tanh arcsinh", "v"),
@@ -46,15 +47,18 @@ BATCHES = {
     """),
     "linear algebra": table("""
         v @ w, M @ v, b @ M, N @ M, X @ v, B[0] @ T
-        np.linalg.cholesky(S), np.linalg.inv(N), np.linalg.det(N), np.linalg.slogdet(N)
-        np.linalg.cholesky(B[0]), np.linalg.inv(B[0]), np.linalg.det(B[0]), np.linalg.slogdet(B[0])
-        np.linalg.solve(N, b), np.linalg.solve(N, M), sl.solve_triangular(S, b), sl.solve_triangular(S, M, lower=True)
+        np.linalg.cholesky(S + S.T), np.linalg.inv(N), np.linalg.det(N), np.linalg.slogdet(N)
+        np.linalg.cholesky(B[0] + B[0].mT), np.linalg.inv(B[0]), np.linalg.det(B[0]), np.linalg.slogdet(B[0])
+        np.linalg.solve(N, b), np.linalg.solve(N, M)
+        sl.solve_triangular(S, b), sl.solve_triangular(S, M, lower=True)
     """),
-    "eigenvalues": ["np.linalg.eigvalsh(S)", "r = np.linalg.eigh(S); r[0], r[1] ** 2"],
+    "eigenvalues": ["np.linalg.eigvalsh(S + S.T)", "r = np.linalg.eigh(S + S.T); r[0], r[1] ** 2"],
 }
 
 # What a library lacks. The backend has to say so, and must not fail or return a wrong number.
-UNSUPPORTED = {}
+UNSUPPORTED = {
+    (name, "incomplete beta") for name in ("torch", "forwarddiff", "reversediff", "reversediff-compiled")
+}
 
 
 def test_every_primitive_has_a_case():

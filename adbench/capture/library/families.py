@@ -267,11 +267,11 @@ CONTINUOUS: dict[str, Family] = {
         lambda z, c: z - c * np.expm1(z), lambda c: -np.log(c), POSITIVE, logsf=lambda z, c: -c * np.expm1(z)
     ),
     "fisk": Family(
-        lambda z, c: weighted_log(c - 1, z) - 2 * np.log1p(z**c),
+        lambda z, c: weighted_log(c - 1, z) - 2 * np.logaddexp(0, c * np.log(z)),
         lambda c: -np.log(c),
         POSITIVE,
-        logcdf=lambda z, c: -np.log1p(z**-c),
-        logsf=lambda z, c: -np.log1p(z**c),
+        logcdf=lambda z, c: sp.log_expit(c * np.log(z)),
+        logsf=lambda z, c: sp.log_expit(-c * np.log(z)),
     ),
     "pareto": Family(
         lambda z, b: -(b + 1) * np.log(z),

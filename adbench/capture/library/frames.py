@@ -10,7 +10,7 @@ import pandas as pd
 
 from adbench import rules
 from adbench.capture.library.arguments import converted, copied
-from adbench.capture.library.grouping import Groups
+from adbench.capture.library.grouping import Groups, Windows
 from adbench.capture.library.labelled import (
     METHODS,
     Labelled,
@@ -22,6 +22,7 @@ from adbench.capture.library.labelled import (
     moved,
     note_skipped,
     refuse_pandas,
+    shell,
     stand_in,
 )
 from adbench.capture.registry import TRANSLATIONS, dispatch, handles_labelled, translates
@@ -68,8 +69,7 @@ def _dot(a: Any, b: Any) -> Any:
     if is_labelled(a) and is_labelled(b):
         b = moved(b, lambda each: each.reindex(a.axes[-1])) if not a.axes[-1].equals(b.axes[0]) else b
     values = _run(np.matmul, a, b)
-    shell = [stand_in(each) if is_labelled(each) else np.zeros(np.shape(each)) for each in (a, b)]
-    like = shell[0] @ shell[1]
+    like = shell(a) @ shell(b)
     if not is_labelled(like):
         return values
     missing = np.zeros(like.shape, bool)
@@ -197,6 +197,8 @@ METHODS |= {
     "fillna": lambda item, value: _where(item, item.notna(), value),
     "dropna": _dropna,
     "groupby": Groups,
+    "rolling": Windows,
+    "apply": _apply,
 }
 
 # These can meet a traced value on a plain pandas object too.
@@ -207,7 +209,6 @@ _MIXING: dict[str, Callable[..., Any]] = {
     "fillna": METHODS["fillna"],
     "clip": _clip,
     "map": _map,
-    "apply": _apply,
 }
 for _names, _ufunc in {
     "add": np.add,
@@ -243,21 +244,16 @@ def as_frame(data: Any = None, index: Any = None, columns: Any = None) -> Any:
             return moved(data, lambda each: pd.DataFrame(each, index, columns))
         like = pd.DataFrame(np.zeros(np.shape(asarray(data))), index, columns)
         return labelled_like(like, asarray(data).reshape(like.shape))
-    shells = {
-        key: stand_in(each) if is_labelled(each) else np.zeros(np.shape(each))[()]
-        for key, each in data.items()
-    }
-    like = pd.DataFrame(shells, index, columns)
+    like = pd.DataFrame({name: shell(each) for name, each in data.items()}, index, columns)
     parts = [as_series(data[key], like.index) for key in like.columns]
     missing = np.stack([missing_in(each) for each in parts], 1)
     return labelled_like(like, _run(np.column_stack, [bare(each) for each in parts]), *parts, missing=missing)
 
 
 own(pd.Series, as_series)
-own(pd.DataFrame, as_frame)
 for _name, _method in _MIXING.items():
     own(getattr(pd.Series, _name), _method)
-    if _method not in (_map, _apply):
+    if _method is not _map:
         own(getattr(pd.DataFrame, _name), _method)
 
 # NumPy hands these to the object's method of that name.

@@ -15,7 +15,7 @@ from adbench.capture.library.arguments import copied
 from adbench.capture.library.products import shaped
 from adbench.capture.library.special import guarded
 from adbench.capture.trace import current, note, refuse
-from adbench.capture.tracer import Tracer, lift
+from adbench.capture.tracer import Tracer, asarray, lift
 
 # pandas' methods by name. Each takes the labelled object first, whether it is traced or plain.
 METHODS: dict[str, Callable[..., Any]] = {}
@@ -173,6 +173,11 @@ def labelled_like(like: Any, values: Any, *sources: Any, missing: Any = None) ->
 def stand_in(item: Any) -> Any:
     """A real pandas object with the same labels, which holds each cell's position."""
     return _pandas_object(np.arange(item.size, dtype=float).reshape(item.shape), item)
+
+
+def shell(item: Any) -> Any:
+    """Something plain with the item's shape, and its labels if it has any."""
+    return stand_in(item) if is_labelled(item) else np.zeros(asarray(item).shape)[()]
 
 
 def moved(item: Any, action: Callable[[Any], Any]) -> Any:

@@ -138,6 +138,12 @@ def solve_toeplitz(c_or_cr: Any, b: Any) -> Any:
     return solve(dispatch(scipy.linalg.toeplitz, *first), b)
 
 
+@translation(scipy.linalg.solve_discrete_lyapunov)
+def solve_discrete_lyapunov(a: Any, q: Any) -> Any:
+    a, q = _square(a), asarray(q)
+    return solve(np.eye(a.size) - np.kron(a, a), q.reshape(-1)).reshape(q.shape)
+
+
 def _design(a: Any, function: str) -> np.ndarray:
     a = asarray(a)
     if isinstance(a, Tracer) and a.value.constant is None:

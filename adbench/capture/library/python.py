@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import scipy.special as sp
 
+from adbench.capture.calls import call, steps
 from adbench.capture.failures import fails_if
 from adbench.capture.indexing import getitem
 from adbench.capture.library.arguments import converted, translation
+from adbench.capture.library.special import guarded
 from adbench.capture.registry import dispatch, translates
 from adbench.capture.trace import refuse
 from adbench.capture.tracer import Tracer, apply, asarray, is_traced
@@ -94,33 +96,43 @@ translates(math.fsum, always=True)(
 )
 
 
-def _extreme(original: Callable[..., Any], pairwise: str) -> Callable[..., Any]:
+def _extreme(original: Callable[..., Any], pairwise: str, losing: float) -> Callable[..., Any]:
+    op = original.__name__
+
+    def skipping_nan(later: Any, first: Any = None) -> Any:
+        """Python keeps a NaN that comes first, and passes over any other."""
+        if later.dtype.kind != "f":
+            return later
+        return guarded(later == later if first is None else (later == later) | first, later, losing)
+
+    def of_vector(op: str, vector: Any) -> Any:
+        vector = skipping_nan(vector, np.arange(len(vector)) == 0)
+        return apply(op, vector, axis=0 if op.startswith("arg") else (0,))
+
     def extreme(*args: Any, key: Any = None, **default: Any) -> Any:
         items = args if len(args) != 1 else args[0]
         if key is None and isinstance(items, Tracer | np.ndarray) and items.ndim == 1:
-            if is_traced(items):
-                return apply(original.__name__, asarray(items), axis=(0,))
-            return original(items, **default)
+            return of_vector(op, asarray(items)) if is_traced(items) else original(items, **default)
         items = list(items)
-        keys = items if key is None else [key(each) for each in items]
+        keys = items if key is None else [call(key)(each) for each in steps(items)]
+        if not items:
+            return original((), **default)
         if not is_traced(keys):
-            return (
-                items[original(range(len(keys)), key=keys.__getitem__)] if items else original((), **default)
-            )
+            return items[original(range(len(keys)), key=keys.__getitem__)]
         if any(isinstance(each, list | tuple) for each in keys):
-            refuse(f"`{original.__name__}` of sequences that depend on the parameters", "Compare numbers.")
+            refuse(f"`{op}` of sequences that depend on the parameters", "Compare numbers.")
         keys = [_scalar(each) for each in keys]
         if key is not None:
-            return getitem(items, apply("arg" + original.__name__, keys, axis=0))
+            return getitem(items, of_vector("arg" + op, asarray(keys)))
         if _stacks(keys):
-            return apply(original.__name__, keys, axis=(0,))
-        return functools.reduce(lambda a, b: apply(pairwise, a, b), keys)
+            return of_vector(op, asarray(keys))
+        return functools.reduce(lambda a, b: apply(pairwise, a, skipping_nan(b)), keys)
 
     return extreme
 
 
-translates(max, always=True)(_extreme(max, "maximum"))
-translates(min, always=True)(_extreme(min, "minimum"))
+translates(max, always=True)(_extreme(max, "maximum", -np.inf))
+translates(min, always=True)(_extreme(min, "minimum", np.inf))
 
 
 def _quantifier(op: str, decisive: bool) -> Callable[..., Any]:

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from adbench.capture.calls import call
 from adbench.capture.library.frames import as_frame, as_series, own
 from adbench.capture.library.grouping import Groups
-from adbench.capture.library.labelled import Labelled, refuse_pandas
+from adbench.capture.library.labelled import Labelled, refuse_pandas, shell
 from adbench.capture.tracer import is_traced
 
 
@@ -50,6 +51,9 @@ class Table:
         raise AttributeError(f"'DataFrame' object has no attribute {name!r}")
 
     def assign(self, /, **columns: Any) -> Any:
+        return self.assign_all(columns)
+
+    def assign_all(self, columns: dict[Any, Any]) -> Any:
         table = Table(self._frame.copy(deep=False), self._traced)
         for name, column in columns.items():
             table[name] = call(column)(table._simplest()) if callable(column) else column
@@ -73,10 +77,23 @@ class _GroupedColumns:
         return group(column, self._by, **self._options)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not hasattr(pd.api.typing.DataFrameGroupBy, name):
-            return self[name] if not name.startswith("_") else object.__getattribute__(self, name)
-        refuse_pandas(f"`groupby(...).{name}` of every column")
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if hasattr(pd.api.typing.DataFrameGroupBy, name):
+            refuse_pandas(f"`groupby(...).{name}` of every column")
+        return self[name]
 
 
+def _from_columns(data: Any = None, index: Any = None, columns: Any = None) -> Any:
+    """Columns of labels or whole numbers are probably keys to group by, so they stay data."""
+    given = data.values() if isinstance(data, dict) else ()
+    if all(is_traced(each) or np.asarray(each).dtype.kind == "f" for each in given):
+        return as_frame(data, index, columns)
+    traced = {name: each for name, each in data.items() if is_traced(each)}
+    frame = pd.DataFrame(data | {name: shell(each) for name, each in traced.items()}, index, columns)
+    return Table(frame, {}).assign_all({name: traced[name] for name in frame.columns if name in traced})
+
+
+own(pd.DataFrame, _from_columns)
 # Always, since a column may be given as a function that closes over parameters.
 own(pd.DataFrame.assign, lambda frame, /, **columns: Table(frame, {}).assign(**columns), always=True)
