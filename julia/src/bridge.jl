@@ -11,7 +11,7 @@ last_reply() = pointer(REPLY[])
 function on_request(count::Int, pointers::Ptr{Ptr{UInt8}}, sizes::Ptr{Int})
     fields = [unsafe_wrap(Array, unsafe_load(pointers, i), unsafe_load(sizes, i)) for i in 1:count]
     try
-        REPLY[] = dispatched(answer, fields)
+        REPLY[] = dispatched(answer, fields)::String
         return true
     catch error
         return report(error, catch_backtrace())
@@ -64,19 +64,20 @@ floats(field) = collect(reinterpret(Float64, field))
 
 function answer(fields::Vector{Vector{UInt8}})::String
     command = text(popfirst!(fields))
-    command == "start" && return start(integer(fields[1]))
+    command == "start" && return dispatched(start, integer(fields[1]))::String
     command == "release" && return (delete!(HANDLES, integer(fields[1])); "")
-    source, path, entry, reader, data, x, options... = fields
-    x0 = floats(x)
-    model = dispatched(Model, load_entry(text(source), text(path), text(entry)), load_data(text(reader), data), length(x0))
+    source, path, entry, reader = map(text, fields[1:4])
+    x, options = floats(fields[6]), fields[7:end]
+    model = dispatched(Model, load_entry(source, path, entry), load_data(reader, fields[5]), length(x))
     if command == "precise"
-        values = dispatched(precise_values, model, x0, reshape(floats(options[1]), length(x0), :), integer(options[2]))
-        return values === nothing ? "" : dispatched(decimal_lines, values)
+        offsets, bits = reshape(floats(options[1]), length(x), :), integer(options[2])
+        values = dispatched(precise_values, model, x, offsets, bits)
+        return values === nothing ? "" : dispatched(decimal_lines, values)::String
     end
-    handle, backend, chunk, operator = map(text, options)
-    prepared = HANDLES[parse(Int, handle)] = dispatched(prepare, backend_named(backend, parse(Int, chunk)), operator, model, x0)
-    scalar = operator == "gradient" || dispatched(model, copy(x0)) isa Real
-    return describe(prepared, scalar)
+    backend, operator = backend_named(text(options[2]), integer(options[3])), text(options[4])
+    prepared = HANDLES[integer(options[1])] = dispatched(prepare, backend, operator, model, x)
+    scalar = operator == "gradient" || dispatched(model, copy(x)) isa Real
+    return dispatched(describe, prepared, scalar)::String
 end
 
 decimal_lines(values) = join((join(row, " ") for row in values), "\n")
@@ -84,7 +85,7 @@ decimal_lines(values) = join((join(row, " ") for row in values), "\n")
 function start(threads::Int)
     BLAS.set_num_threads(threads)
     libraries = (ForwardDiff, ReverseDiff, Prelude.LogExpFunctions, Prelude.SpecialFunctions, Prelude.NaNMath)
-    return join(["julia $VERSION"; ["$(nameof(library)) $(pkgversion(library))" for library in libraries]], "\n")
+    return join(["julia $VERSION", ("$(nameof(each)) $(pkgversion(each))" for each in libraries)...], "\n")
 end
 
 backend_named(name, chunk) = name == "forwarddiff" ? Forward(chunk) : Reverse(name == "reversediff-compiled")

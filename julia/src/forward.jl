@@ -40,7 +40,8 @@ function prepare_vjp(backend::Forward, f, x::Vector{T}, cotangent::Vector{T}) wh
         return weigh(cotangent, output)
     end
     inner = prepare_gradient(backend, weighted, x)
-    return Prepared(inner.run, x, value, inner.result; cotangent, route = "the gradient of dot(cotangent, f(x))")
+    route = "the gradient of dot(cotangent, f(x))"
+    return Prepared(inner.run, x, value, inner.result; cotangent, route)
 end
 
 function prepare_jvp(::Forward, f, x::Vector{Float64}, outputs)

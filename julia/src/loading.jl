@@ -27,10 +27,12 @@ function precise_values(model, x::Vector{Float64}, offsets::Matrix{Float64}, bit
                 error isa OutsideDomain || rethrow()
                 NaN
             end
-            # A literal such as -Inf is a Float64 in any precision. A finite one may have been rounded.
-            all(number -> number isa Union{BigFloat,Integer} || !isfinite(number) || iszero(number), output) || return nothing
+            all(is_unrounded, output) || return nothing
             push!(values, output isa Real ? BigFloat[output] : Vector{BigFloat}(output))
         end
         values
     end
 end
+
+# A literal such as -Inf or 0.0 is a Float64 in any precision. Any other Float64 may have been rounded.
+is_unrounded(number) = number isa Union{BigFloat,Integer} || !isfinite(number) || iszero(number)

@@ -24,8 +24,8 @@ function prepare(backend::Union{Forward,Reverse}, operator::AbstractString, mode
     operator == "jvp" && return dispatched(jacobian_times_tangent, first_order(x))
     route = "forward over $(mode(backend))"
     operator == "hvp" && return dispatched(directional, first_order(seeded(x, 1)), x, Val(:result), route)
-    operator == "hessian" && return dispatched(hessian, first_order(seeded(x, chunk_size(backend, length(x)))), x, route)
-    throw(ArgumentError("unknown operator $(repr(operator))"))
+    operator == "hessian" || throw(ArgumentError("unknown operator $(repr(operator))"))
+    return dispatched(hessian, first_order(seeded(x, chunk_size(backend, length(x)))), x, route)
 end
 
 # Hides a call from inference, which would otherwise compile every operator for each new model.

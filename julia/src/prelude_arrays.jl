@@ -37,7 +37,9 @@ function columns(a, dims)
 end
 
 "Reduce with `f`, a function of a vector."
-over(f::F, a, dims) where {F} = pack(reshape(map(f, eachcol(columns(unpack(a), dims))), reduced_size(a, dims)))
+function over(f::F, a, dims) where {F}
+    return pack(reshape(map(f, eachcol(columns(unpack(a), dims))), reduced_size(a, dims)))
+end
 
 over(::typeof(sum), a, dims) = sum(a; dims)
 over(::typeof(sum), a::TrackedArray, dims) = sum!(tracked_zeros(a, reduced_size(a, dims)), a)

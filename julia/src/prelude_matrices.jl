@@ -42,7 +42,9 @@ function eigh(a)
 end
 
 "Apply `f` to the matrices `stack[b, :, :]`, and stack the results along a new first axis."
-batched(f::F, stacks...) where {F} = stacked([f(map(a -> a[b, :, :], stacks)...) for b in axes(first(stacks), 1)])
+function batched(f::F, stacks...) where {F}
+    return stacked([f(map(a -> a[b, :, :], stacks)...) for b in axes(first(stacks), 1)])
+end
 
 stacked(numbers::Vector{<:Real}) = pack(numbers)
 stacked(pairs::Vector{<:Tuple}) = stacked(map(first, pairs)), stacked(map(last, pairs))

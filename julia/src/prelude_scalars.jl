@@ -17,8 +17,8 @@ indicator(test::F) where {F} = (numbers...) -> like(test(map(primal, numbers)...
 "`v`, differentiated at every order as `v0 + factor * (v - v0)` with `v0` held."
 scale_gradient(v::Real, factor) = v
 function scale_gradient(v::Dual{Tag}, factor) where {Tag}
-    partials = ForwardDiff.partials(v)
-    return Dual{Tag}(scale_gradient(ForwardDiff.value(v), factor), iszero(factor) ? zero(partials) : factor * partials)
+    partials = iszero(factor) ? zero(ForwardDiff.partials(v)) : factor * ForwardDiff.partials(v)
+    return Dual{Tag}(scale_gradient(ForwardDiff.value(v), factor), partials)
 end
 scale_gradient(v::TrackedReal, factor) = forward(scale_gradient)(v, factor)
 scale_gradient(v::TrackedArray, factor) = broadcast(forward(scale_gradient), v, factor)

@@ -16,7 +16,9 @@ struct Prepared{T,R}
     recover::Function
 end
 
-function Prepared(run, x::Vector{T}, value, result; cotangent = T[], tangent = T[], route = "", recover = Returns(nothing)) where {T}
+function Prepared(
+    run, x::Vector{T}, value, result; cotangent = T[], tangent = T[], route = "", recover = Returns(nothing)
+) where {T}
     return Prepared(run, x, cotangent, tangent, value, vec(result), route, recover)
 end
 
