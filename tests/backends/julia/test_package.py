@@ -1,0 +1,33 @@
+"""The Julia package's own tests, and exported code, in plain Julia."""
+
+import json
+import re
+
+import numpy as np
+
+import adbench
+from adbench.backends.julia.installation import PACKAGE
+from adbench.backends.julia.runtime import RUNTIME
+from adbench.capture import capture
+
+
+def test_the_julia_package_passes_its_tests(run_julia):
+    assert re.search(r"ADBench +\| +(\d+) +\1 ", run_julia(PACKAGE / "test" / "runtests.jl", package=True))
+
+
+def test_exported_code_runs_without_adbench(run_julia, tmp_path):
+    def grouped(x, data):
+        return np.where(data["seen"], x[data["group"]] * data["y"], 0.0).sum()
+
+    data = {
+        "seen": np.array([True, False, True]),
+        "group": np.array([1, 1, 0]),
+        "y": np.array([2, np.nan, 5]),
+    }
+    problem = adbench.LogDensity(grouped, data, x0=[0.5, 0.25])
+    code = RUNTIME.emit(capture(problem), "reversediff-compiled")
+    script, *_ = RUNTIME.export(code, problem.x0, tmp_path)
+
+    assert code.source in script.read_text()
+    printed = dict(line.split(": ") for line in run_julia(script, package=False).splitlines())
+    assert (float(printed["value"]), json.loads(printed["gradient"])) == (3.0, [5.0, 2.0])
