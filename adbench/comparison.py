@@ -23,6 +23,7 @@ from adbench.race import Race
 from adbench.result import Result, new_run_id
 from adbench.rows import Row
 from adbench.settings import Settings, require_problem
+from adbench.timing import busy_warning
 
 # The share of the timeout that a variant gets when `tune`, and not the user, asked for it.
 _VARIANT_BUDGET = 0.5
@@ -139,7 +140,8 @@ class _Run:
                 self._rows_of(operator), (x, *self.plan.vectors(operator)), self.settings, from_python
             )
             self.races[operator] = race
-            self.notes += filter(None, [race.sampling.warning()])
+        if warning := busy_warning(*(race.sampling for race in self.races.values())):
+            self.notes.append(warning)
 
     def _result(self) -> Result:
         rows, settings = self.rows, self.settings

@@ -101,15 +101,14 @@ class Sampling:
             return [estimates.ratio(samples, dict.fromkeys(samples, 1.0))]
         return [self.ratio(slower, faster) for faster, slower in itertools.pairwise(order)]
 
-    def warning(self) -> str:
-        """Why these times should not be trusted, if the machine was too busy."""
-        spread = max((ratio.spread for ratio in self.neighbours()), default=0.0)
-        lost = self.lost_share()
-        signs = [f"other processes took {lost:.0%} of the core"] * (lost > _BUSY_SHARE)
-        signs += [f"a ratio is uncertain by {spread:.0%}"] * (spread > _BUSY_SPREAD)
-        if not signs:
-            return ""
-        return f"The machine was too busy to tell close times apart: {' and '.join(signs)}."
+
+def busy_warning(*samplings: Sampling) -> str:
+    """Why the times should not be trusted, if the machine was too busy."""
+    spread = max((ratio.spread for each in samplings for ratio in each.neighbours()), default=0.0)
+    lost = max(each.lost_share() for each in samplings)
+    signs = [f"other processes took {lost:.0%} of the core"] * (lost > _BUSY_SHARE)
+    signs += [f"a ratio is uncertain by {spread:.0%}"] * (spread > _BUSY_SPREAD)
+    return f"The machine was too busy to tell close times apart: {' and '.join(signs)}." if signs else ""
 
 
 def wall_clock(step: Callable[[], object]) -> Clock:

@@ -44,7 +44,7 @@ def test_a_clear_ranking_settles_in_about_a_second():
     sampling = machine.sample(**FIVE)
     assert machine.now < 1.1
     assert {name: time.middle for name, time in sampling.times().items()} == pytest.approx(FIVE, rel=0.03)
-    assert sampling.warning() == ""
+    assert timing.busy_warning(sampling) == ""
 
 
 def test_batches_are_long_interleaved_and_shuffled():
@@ -96,14 +96,14 @@ def test_one_off_work_in_the_first_batch_is_not_timed():
 def test_time_lost_to_other_processes_is_left_out_and_reported():
     sampling = Machine(taken=0.4).sample(a=50e-6, b=90e-6)
     assert sampling.times()["a"].middle == pytest.approx(50e-6, rel=0.03)
-    assert "too busy" in sampling.warning() and "of the core" in sampling.warning()
+    assert "too busy" in timing.busy_warning(sampling) and "of the core" in timing.busy_warning(sampling)
 
 
 def test_sampling_ends_with_a_warning_when_the_noise_is_too_great():
     machine = Machine(noise=0.9)
     sampling = machine.sample(a=50e-6, b=55e-6)
     assert machine.now < 4
-    assert "uncertain" in sampling.warning()
+    assert "uncertain" in timing.busy_warning(sampling)
 
 
 @pytest.mark.parametrize(("seconds", "rounds"), [(2.0, 3), (25.0, 1)])
