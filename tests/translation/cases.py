@@ -29,6 +29,7 @@ ELEMENTWISE = [
     *table("""
     ~(v > 0), (v > 0) * 2, (v > 0) * w, 1 - (v > 0)  |  np.floor((v > 0) + 1), np.sum(v > 0) ** 2
     v**2, v**3, v**-2, p**0.5, v**0, v**1, 2**v, p**Y, v**2.0  |  np.logaddexp(0, v), np.logaddexp(v, 0.0)
+    np.isin(np.argsort(v), [0, 1]), np.isin(GROUP, np.argmax(v), invert=True)
     np.heaviside(v.round(), s)  |  np.ldexp(v, GROUP)  |  v.conj(), v.conjugate()
     np.isclose(v, w, atol=1), np.allclose(v, w, 9), np.isclose(v + GAPS, v + GAPS, equal_nan=True)
     np.array_equal(v, v), np.array_equal(v, M)  |  np.nan_to_num(v + [0, nan, inf, -inf], True, 1, 2, 3)
@@ -261,14 +262,15 @@ SPECIAL = [
     sp.logsumexp(v + [0, 900, 0, 0], b=MASK)
     sp.logsumexp(M, axis=0, b=w, return_sign=True), sp.logsumexp(v - inf, b=p)
     sp.polygamma(0, p), sp.polygamma(2, p), sp.zeta(2, p), sp.multigammaln(p + 1, 3), sp.stdtr(t, v * MASK)
+    sp.kv(0.5, p), sp.kv(2.5, p), sp.kve(-1.5, p), sp.cosm1(v)
     sp.iv(0, v), sp.ive(1, v), sp.beta(v, w), sp.binom(v, 2)
     """),
 ]
 
 NUMERICS = [
     *[
-        f"np.{name}(v, b, {mode!r}), np.{name}(b[:2], w, {mode!r}), np.{name}(M.ravel(), X.ravel()[:6], {mode!r})"
-        for name in ("convolve", "correlate")
+        f"{name}(v, b, {mode!r}), {name}(b[:2], w, {mode!r}), {name}(M.ravel(), X.ravel()[:6], {mode!r})"
+        for name in ("np.convolve", "np.correlate", "signal.convolve", "signal.fftconvolve")
         for mode in ("full", "same", "valid")
     ],
     *[
@@ -316,6 +318,9 @@ NUMERICS = [
     signal.lfilter([1], [1, -s], Y), signal.lfilter(b, [t], v)
     signal.lfilter([1, s], [2, s, -0.2], M.ravel())
     signal.lfilter(b, [1, -s], v, zi=[s, t]), signal.lfilter([t], [1, -s, 0.1], Y, zi=[s, 1])
+    interpolate.CubicSpline(GRID, v, bc_type="natural")(Y, 1), interpolate.BSpline(np.arange(7.0), v, 2)(2.5)
+    interpolate.interp1d(GRID, v, bounds_error=False, fill_value=3)(X)
+    interpolate.make_interp_spline(x=GRID, y=v, k=2)(Y)
     stats.zscore(M), stats.zscore(v, ddof=1), stats.entropy(p), stats.entropy(p, u, base=2)
     """),
 ]
@@ -355,7 +360,7 @@ PANDAS = [
     *calls(_SERIES + "np.", "sum mean std var max cumsum exp argmax median diff flip isnan", "r"),
     *calls(_TABLE + "r.", _SUMMARIES, ""),
     *calls(_TABLE + "r.", _SUMMARIES, "axis=1"),
-    *calls(_SERIES + "r.groupby(FRAME.g).", "sum mean var std", ""),
+    *calls(_SERIES + "r.groupby(FRAME.g).", "sum mean var std max min prod median cumsum", ""),
     *calls(
         "FRAME.y.", "add sub subtract mul multiply div divide truediv pow radd rsub rmul rdiv rpow dot", "v"
     ),
@@ -386,6 +391,8 @@ PANDAS = [
     r = FRAME.assign(m=lambda d: d.z * s); r["k"] = v; FRAME.assign(k=1.0).k * s
     pd.DataFrame({"g": FRAME.g, "e": FRAME.y * s, "k": v}).groupby("g")["e"].sum()
     r = (FRAME.gaps * v).rolling(2); r.sum(), r.mean(), r.var(), r.std(ddof=0)
+    pd.concat([FRAME.y * s, FRAME.z[:2]], axis=1), pd.concat({"a": FRAME.y * s, "b": FRAME.gaps}).sum()
+    r = FRAME.y * s; r.apply(math.exp), r.map(lambda z: z if z > 0 else t), r.gt(0), r.between(0, 1)
     FRAME.g.map({"a": s, "b": t}), FRAME.g.map(pd.Series(b, list("cab"))), b[pd.Series(GROUP)]
     pd.Series(v), pd.Series(s, index=[1, 2]), pd.DataFrame(M, columns=list("abcd"))
     pd.DataFrame({"a": v, "y": FRAME.y})
@@ -428,6 +435,7 @@ MULTIVARIATE = table("""
     r = stats.norm(1, 2); r.isf(u)
     r = stats.poisson(2); k = np.round(p); r.logpmf(k), r.pmf(k), stats.poisson(t).logpmf(COUNTS)
     r = stats.poisson(t); r.cdf(COUNTS), r.sf(COUNTS), r.logcdf(COUNTS), r.logsf(COUNTS)
+    r = stats.betabinom([4, 5, 0, 9], s, p); r.cdf(COUNTS), r.sf(COUNTS), r.logcdf(COUNTS), r.logsf(COUNTS)
     stats.t.logpdf(v, inf), stats.norm.logpdf(x=v, loc=s), stats.bernoulli.logpmf(MASK, u)
     stats.uniform.ppf(u)
     stats.norm.cdf([-inf, 0, inf, nan], v, p), stats.gamma.logsf([-inf, 0, inf, nan], p, scale=t)
@@ -479,6 +487,6 @@ REFUSED = {
     "(FRAME.y * s).sum(min_count=1)": "min_count=",
     "FRAME.y.add(v, fill_value=0)": "fill_value=",
     "r = FRAME.y * s; r[r > 0]": "Selecting rows",
-    "(FRAME.y * s).groupby(FRAME.g).max()": "groupby",
+    "(FRAME.y * s).groupby(FRAME.g).skew()": "groupby",
     "FRAME.y.ewm(alpha=s).mean()": "ewm",
 }

@@ -26,7 +26,7 @@ import pandas as pd
 import scipy.linalg as sl
 import scipy.special as sp
 from numpy import inf, nan, polynomial as P
-from scipy import integrate, signal, sparse, stats
+from scipy import integrate, interpolate, signal, sparse, stats
 from scipy.spatial import distance
 import adbench
 

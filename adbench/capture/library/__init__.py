@@ -25,6 +25,7 @@ from adbench.capture.library import (  # noqa: F401
 OPTIONAL = {
     "pandas": "tables",
     "scipy.integrate": "quadrature",
+    "scipy.interpolate": "splines",
     "scipy.signal": "filters",
     "scipy.sparse": "sparse",
     "scipy.spatial": "distances",

@@ -101,7 +101,7 @@ class _Adapter:
         if len(args) > len(positional):
             refuse_argument(self.function, f"{len(args)} positional arguments")
         kwargs.update({each.name: item for each, item in zip(positional, args)})
-        for name in [name for name, item in kwargs.items() if item is np._NoValue]:  # type: ignore[attr-defined]
+        for name in [name for name, item in kwargs.items() if item is np._NoValue]:
             del kwargs[name]
         required = [each.name for each in positional if each.default is Parameter.empty]
         return tuple(kwargs.pop(name) for name in required if name in kwargs)

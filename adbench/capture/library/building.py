@@ -197,14 +197,18 @@ def diag(v: Any, k: int = 0) -> Any:
 translation(np.diagflat)(lambda v, k=0: diag(reshape(v, -1), k))
 
 
+def _below(m: Any, k: int) -> np.ndarray:
+    return np.tril(np.ones(asarray(m).shape[-2:], bool), k)
+
+
 @translation(np.tril)
 def tril(m: Any, k: int = 0) -> Any:
-    return apply("where", np.tri(*asarray(m).shape[-2:], k=k, dtype=bool), m, False)  # type: ignore[misc]
+    return apply("where", _below(m, k), m, False)
 
 
 @translation(np.triu)
 def triu(m: Any, k: int = 0) -> Any:
-    return apply("where", ~np.tri(*asarray(m).shape[-2:], k=k - 1, dtype=bool), m, False)  # type: ignore[misc]
+    return apply("where", ~_below(m, k - 1), m, False)
 
 
 @translation(np.ndarray.fill)

@@ -10,8 +10,10 @@ import numpy as np
 from scipy import stats
 
 from adbench.capture.library.arguments import converted, copied
+from adbench.capture.library.continuous import CONTINUOUS
+from adbench.capture.library.discrete import DISCRETE, is_whole
 from adbench.capture.library.elementwise import where
-from adbench.capture.library.families import CONTINUOUS, DISCRETE, Family, Formula, is_whole
+from adbench.capture.library.families import Family, Formula
 from adbench.capture.library.shapes import broadcast_to
 from adbench.capture.library.special import both, guarded
 from adbench.capture.registry import dispatch, translates
@@ -101,7 +103,8 @@ class _Law:
         if self.name == "t" and _is_end(self.shapes[0], math.inf):
             self.family = family = CONTINUOUS["norm"]
             self.shapes = []
-        self.low, self.high = family.support(*self.shapes) if callable(family.support) else family.support
+        ends: Any = family.support(*self.shapes) if callable(family.support) else family.support
+        self.low, self.high = ends
         self.valid = family.valid(*self.shapes) if family.valid else both(*[a > 0 for a in self.shapes])
 
     def scaled(self, centred: Any) -> Any:

@@ -211,6 +211,7 @@ formulas(
         np.isclose: _isclose,
         np.allclose: functools.wraps(_isclose)(lambda *both, **limits: np.all(_isclose(*both, **limits))),
         np.array_equal: lambda a, b: a.shape == b.shape and np.all(a == b),
+        np.isin: lambda a, among, invert=False: (a[..., None] == among.ravel()).any(-1) != invert,
         np.real: lambda a: a,
         np.real_if_close: lambda a: a,
         np.imag: lambda a: np.zeros(a.shape)[()],

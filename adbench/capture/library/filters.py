@@ -1,4 +1,4 @@
-"""`scipy.signal.lfilter`, which is how time series are filtered without a Python loop."""
+"""`scipy.signal`, with which time series are filtered without a Python loop."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from scipy import signal
 
 from adbench.capture.calls import steps
 from adbench.capture.library.arguments import converted, translation
-from adbench.capture.library.numerics import convolved
+from adbench.capture.library.numerics import convolve, convolved
 from adbench.capture.trace import refuse
 from adbench.capture.tracer import asarray
 
@@ -36,3 +36,11 @@ def lfilter(b: Any, a: Any, x: Any, axis: int = -1, zi: Any = None) -> Any:
         return y
     owed = convolved(y, feedback, len(x) - 1, len(weights)) if weights else np.zeros(0)
     return y, driven[len(x) :] - np.pad(owed, (0, order - len(weights)))
+
+
+@translation(signal.convolve, signal.fftconvolve)
+def convolve_signals(in1: Any, in2: Any, mode: str = "full", method: str = "auto") -> Any:
+    a, v = asarray(in1), asarray(in2)
+    if a.ndim != 1:
+        refuse("A convolution in several dimensions", "Convolve each row, or add shifted slices.")
+    return convolved(a, v, (len(v) - 1) // 2, len(a)) if mode == "same" else convolve(a, v, mode)

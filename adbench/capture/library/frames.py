@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from adbench import rules
+from adbench.capture.calls import call, steps
 from adbench.capture.library.arguments import converted, copied
 from adbench.capture.library.grouping import Groups, Windows
 from adbench.capture.library.labelled import (
@@ -73,6 +74,7 @@ def _dot(a: Any, b: Any) -> Any:
     if not is_labelled(like):
         return values
     missing = np.zeros(like.shape, bool)
+    rows: Any
     if is_labelled(a) and a.ndim == 2 and (rows := missing_in(a).any(1)).any():
         missing = np.broadcast_to(rows, like.shape[::-1]).T
         values = np.where(missing, np.nan, _run(np.matmul, np.where(rows[:, None], 0.0, bare(a)), b))
@@ -133,7 +135,7 @@ def _where(item: Any, cond: Any, other: Any = np.nan) -> Any:
     for each in filter(is_labelled, (cond, other)):
         if each.ndim != item.ndim or not all(map(pd.Index.equals, each.axes, item.axes)):
             refuse_pandas("`where` between objects with different labels")
-    missing = False
+    missing: Any = False
     if not is_traced(cond):
         missing = np.where(cond, missing_in(item), False if type(other) is Tracer else missing_in(other))
     return labelled_like(item, np.where(bare(cond), bare(item), bare(other)), item, other, missing=missing)
@@ -151,15 +153,21 @@ def _clip(item: Any, lower: Any = None, upper: Any = None) -> Any:
 
 def _map(item: Any, mapping: Any) -> Any:
     """Labels to values, as in `df.county.map(effects)`."""
+    if callable(mapping):
+        return _apply(item, mapping)
     if isinstance(mapping, dict):
         mapping = as_series(mapping)
     if isinstance(item, Labelled) or not isinstance(mapping, Labelled):
-        refuse_pandas("`map` or `apply`")
+        refuse_pandas("`map` of values to labels")
     return moved(mapping, item.map)
 
 
 def _apply(item: Any, function: Any) -> Any:
-    return dispatch(function, item) if isinstance(function, np.ufunc) else _map(item, function)
+    if isinstance(function, np.ufunc):
+        return dispatch(function, item)
+    if item.ndim != 1 or not callable(function):
+        refuse_pandas("`apply` of this kind")
+    return labelled_like(item, asarray([call(function)(each) for each in steps(item)]), item, missing=False)
 
 
 for _name, _skipping, _strict in (
@@ -193,6 +201,7 @@ METHODS |= {
     "isna": lambda item: _elementwise(np.isnan, item),
     "notna": lambda item: ~_elementwise(np.isnan, item),
     "count": lambda item, axis=0: item.notna().sum(axis),
+    "between": lambda item, left, right: (item >= left) & (item <= right),
     "diff": lambda item, periods=1: item - item.shift(periods),
     "fillna": lambda item, value: _where(item, item.notna(), value),
     "dropna": _dropna,
@@ -219,6 +228,8 @@ for _names, _ufunc in {
 }.items():
     _MIXING |= dict.fromkeys(_names.split(), _arithmetic(_ufunc))
     _MIXING["r" + _names.split()[0]] = _arithmetic(_ufunc, reflected=True)
+for _name in ("lt", "le", "gt", "ge", "eq", "ne"):
+    METHODS[_name] = getattr(operator, _name)
 METHODS |= _MIXING
 _OWN: dict[Any, Callable[..., Any]] = {}
 

@@ -12,6 +12,8 @@ from adbench.capture.library.reductions import group_sums
 from adbench.capture.library.special import guarded
 from adbench.capture.tracer import is_traced
 
+_ON_ROWS: dict[str, Any] = {"max": np.nanmax, "min": np.nanmin, "prod": np.nanprod, "median": np.nanmedian}
+
 
 class Groups:
     def __init__(self, item: Any, by: Any = None, **options: Any) -> None:
@@ -27,11 +29,29 @@ class Groups:
         values = values if len(kept) == len(values) else values[kept]
         return group_sums(values, self.codes[kept], len(self.like))
 
+    def _rows(self, values: Any) -> tuple[Any, np.ndarray]:
+        """A row for each group, filled up with NaN, and each value's place in its row."""
+        places = pd.Series(self.codes).groupby(self.codes).cumcount().to_numpy()
+        positions, kept = np.full((len(self.like), places.max() + 1), -1), np.flatnonzero(self.codes >= 0)
+        positions[self.codes[kept], places[kept]] = kept
+        return guarded(positions >= 0, values[positions], np.nan), places
+
+    def cumsum(self) -> Any:
+        note_skipped(self.item, "cumsum")
+        values = bare(self.item)
+        rows, places = self._rows(values)
+        totals = np.nancumsum(rows, 1)[self.codes, places]
+        return labelled_like(
+            self.item, np.where(np.isnan(values) | (self.codes < 0), np.nan, totals), self.item
+        )
+
     def _statistic(self, method: str, ddof: int = 1) -> Any:
-        if method not in ("sum", "mean", "var", "std"):
+        if method not in ("sum", "mean", "var", "std", *_ON_ROWS):
             refuse_pandas(f"`groupby(...).{method}`")
         note_skipped(self.item, method)
         values = bare(self.item)
+        if method in _ON_ROWS:
+            return _ON_ROWS[method](self._rows(values)[0], axis=1)
         present = ~np.isnan(values)
         result = self._sums(np.where(present, values, 0.0))
         if method == "sum":

@@ -10,14 +10,14 @@ import numpy as np
 from scipy import stats
 
 from adbench.capture import library
-from adbench.capture.library import distributions, families, labelled, multivariate
+from adbench.capture.library import continuous, discrete, distributions, labelled, multivariate
 from adbench.capture.registry import translation_of
 
 _MODULES = (
     "numpy numpy.linalg numpy.lib.stride_tricks numpy.polynomial numpy.polynomial.polynomial "
     "numpy.polynomial.chebyshev numpy.polynomial.legendre numpy.polynomial.laguerre numpy.polynomial.hermite "
     "numpy.polynomial.hermite_e scipy.linalg scipy.special scipy.spatial.distance scipy.integrate "
-    "scipy.signal scipy.stats pandas math adbench.rules"
+    "scipy.interpolate scipy.signal scipy.stats pandas math adbench.rules"
 )
 
 
@@ -47,7 +47,7 @@ def functions() -> list[str]:
 
 def densities() -> list[str]:
     groups: dict[tuple[str, ...], list[str]] = {}
-    for name in families.CONTINUOUS | families.DISCRETE:
+    for name in continuous.CONTINUOUS | discrete.DISCRETE:
         groups.setdefault(tuple(distributions.methods_of(name)), []).append(name)
     for name in multivariate.FAMILIES:
         methods = [each for each in distributions.METHODS[:4] if hasattr(getattr(stats, name), each)]

@@ -144,7 +144,7 @@ def _mapped(function: Callable[..., Any], shape: tuple[int, ...], *flat: Any) ->
 @translates(np.vectorize.__call__, always=True)
 def vectorized(self: np.vectorize, *args: Any, **kwargs: Any) -> Any:
     """Always, since the function may close over parameters although its arguments are data."""
-    if self.signature is not None or self.pyfunc is np._NoValue:  # type: ignore[attr-defined]
+    if self.signature is not None or self.pyfunc is np._NoValue:
         if is_traced((args, kwargs)):
             refuse_argument(np.vectorize, "signature=")
         return self(*args, **kwargs)

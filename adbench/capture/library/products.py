@@ -93,11 +93,6 @@ def vecdot(a: Any, b: Any, axis: int = -1) -> Any:
     return einsum("...i,...i", np.moveaxis(asarray(a), axis, -1), np.moveaxis(asarray(b), axis, -1))
 
 
-if hasattr(np, "matvec"):  # from NumPy 2.2
-    translation(np.matvec)(lambda a, b: einsum("...ij,...j", a, b))
-    translation(np.vecmat)(lambda a, b: einsum("...i,...ij", a, b))
-
-
 @translation(np.kron)
 def kron(a: Any, b: Any) -> Any:
     a, b = asarray(a), asarray(b)
@@ -156,6 +151,11 @@ def einsum(*operands: Any) -> Any:
     result = transpose(array, [labels.index(each) for each in output])
     # With one operand and nothing summed, NumPy gives a view.
     return result if len(operands) <= 3 else copied(result)[()]
+
+
+if hasattr(np, "matvec"):  # from NumPy 2.2
+    translation(np.matvec)(lambda a, b: einsum("...ij,...j", a, b))
+    translation(np.vecmat)(lambda a, b: einsum("...i,...ij", a, b))
 
 
 def _parse(operands: tuple[Any, ...]) -> tuple[list[Term], list[Any]]:

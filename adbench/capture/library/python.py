@@ -75,7 +75,8 @@ def _folding(original: Callable[..., Any], op: str, step: Callable[[Any, Any], A
         if isinstance(items, list | tuple) and untouched and items and is_traced(items[0]):
             first, *items = items
             start = first if items and first.dtype.kind == "f" else step(start, first)
-        plain, items = [], iter(items)
+        plain: list[Any] = []
+        items = iter(items)
         if not is_traced(start):
             for each in items:
                 if is_traced(each):

@@ -29,6 +29,10 @@ def both(*conditions: Any) -> Any:
     return functools.reduce(np.logical_and, open_ones) if open_ones else np.True_
 
 
+def log_difference(larger: Any, smaller: Any) -> Any:
+    return larger + np.log(-np.expm1(smaller - larger))
+
+
 def _weighted(logarithm: np.ufunc, product: np.ufunc, harmless: float) -> Callable[[Any, Any], Any]:
     """`xlogy`, for our own formulas: a weight of zero in the data cuts its term out of derivatives too."""
 
@@ -112,6 +116,15 @@ def _scaled_bessel(v: Any, x: Any) -> Any:
     return sp.i1e(x) if v else sp.i0e(x)
 
 
+def _scaled_macdonald(v: Any, x: Any) -> Any:
+    """`kve` at the half-integer orders of Matérn kernels, where it is elementary."""
+    n = abs(known(v, "The order of a Bessel function")) - 0.5
+    if np.ndim(n) or n != int(n):
+        refuse(f"The Bessel function K of order {v}", "Use an order such as 0.5, 1.5 or 2.5.")
+    terms = [math.comb(int(n), k) * math.perm(int(n) + k, k) for k in range(int(n) + 1)]
+    return np.sqrt(math.pi / 2 / x) * np.polyval(terms[::-1], 0.5 / x)
+
+
 def _gammasgn(x: Any) -> Any:
     return where((x < 0) & (np.floor(x) % 2 == 1), -1.0, 1.0)
 
@@ -177,6 +190,9 @@ formulas(
         sp.i1: lambda x: sp.i1e(x) * np.exp(abs(x)),
         sp.ive: _scaled_bessel,
         sp.iv: lambda v, x: _scaled_bessel(v, x) * np.exp(abs(x)),
+        sp.kve: _scaled_macdonald,
+        sp.kv: lambda v, x: _scaled_macdonald(v, x) * np.exp(-x),
+        sp.cosm1: lambda x: -2 * np.sin(x / 2) ** 2,
         sp.log1p: lambda x: np.log1p(x),
         sp.expm1: lambda x: np.expm1(x),
         sp.cbrt: lambda x: np.cbrt(x),

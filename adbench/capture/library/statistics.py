@@ -185,7 +185,7 @@ for _skipping, _plain, _neutral in (
     (np.nanargmax, np.argmax, -np.inf),
     (np.nanargmin, np.argmin, np.inf),
 ):
-    translation(_skipping)(_filling(_plain, _neutral))  # type: ignore[arg-type]
+    translation(_skipping)(_filling(_plain, _neutral))
 translation(np.nanmean)(_masking(mean))
 translation(np.nanvar)(_masking(var))
 translation(np.nanstd)(_masking(std))

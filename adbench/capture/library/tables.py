@@ -8,7 +8,15 @@ import pandas as pd
 from adbench.capture.calls import call
 from adbench.capture.library.frames import as_frame, as_series, own
 from adbench.capture.library.grouping import Groups
-from adbench.capture.library.labelled import Labelled, refuse_pandas, shell
+from adbench.capture.library.labelled import (
+    Labelled,
+    bare,
+    labelled_like,
+    missing_in,
+    moved,
+    refuse_pandas,
+    shell,
+)
 from adbench.capture.tracer import is_traced
 
 
@@ -94,6 +102,18 @@ def _from_columns(data: Any = None, index: Any = None, columns: Any = None) -> A
     return Table(frame, {}).assign_all({name: traced[name] for name in frame.columns if name in traced})
 
 
+def _concat(objs: Any, **options: Any) -> Any:
+    parts = dict(objs) if isinstance(objs, dict) else dict(enumerate(objs))
+    starts = np.cumsum([0] + [each.size for each in parts.values()])
+    numbered = {key: shell(each) + start for (key, each), start in zip(parts.items(), starts)}
+    placed = pd.concat(numbered if isinstance(objs, dict) else list(numbered.values()), **options)
+    values = np.concatenate([np.ravel(bare(each)) for each in parts.values()])
+    missing = np.concatenate([missing_in(each).ravel() for each in parts.values()])
+    pool = labelled_like(pd.Series(np.zeros(len(values))), values, *parts.values(), missing=missing)
+    return moved(pool, lambda _: placed)
+
+
+own(pd.concat, _concat)
 own(pd.DataFrame, _from_columns)
 # Always, since a column may be given as a function that closes over parameters.
 own(pd.DataFrame.assign, lambda frame, /, **columns: Table(frame, {}).assign(**columns), always=True)
