@@ -79,7 +79,7 @@ class Head:
             for index, below in pairwise(complete)
             if not self.is_units(below) and self.cells[below] != self.cells[index]
         ]
-        rivals = [i for i, below in pairwise(rivals) if not self._is_title(i, below)] + rivals[-1:]
+        rivals = [index for index in rivals[:-1] if not self._is_title(index, rivals[-1])] + rivals[-1:]
         if len(rivals) > 1:
             first, second = rivals[-2:]
             raise InputError(
