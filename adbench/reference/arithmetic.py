@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 from gmpy2 import mpfr
 
-from adbench.reference.scalars import FUNCTIONS
-
-_to_mpfr = np.frompyfunc(mpfr, 1, 1)
+from adbench.reference.scalars import FUNCTIONS, ONE
 
 
 def is_precise(array: Any) -> bool:
@@ -40,8 +38,9 @@ class Arithmetic:
         if array.dtype == object:
             return array[()]
         if array.dtype.kind == "c":
-            return _to_mpfr(array.real) + _to_mpfr(array.imag)
-        return _to_mpfr(array.astype(float, copy=False))
+            return self.lift(array.real) + self.lift(array.imag)
+        # A product with one is exact, and several times quicker than the constructor.
+        return np.multiply(array.astype(float, copy=False), ONE, dtype=object)
 
     def map(self, name: str, *arrays: Any, **params: Any) -> Any:
         """An elementwise function of `scalars.FUNCTIONS`."""

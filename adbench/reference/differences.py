@@ -203,7 +203,9 @@ class PreciseNeighbourhood(Neighbourhood):
                 break
         error = noise + np.where(agrees, shrink * change, 2 * abs(value) + gap)
         # Sides that stay apart, or a slope that grows without bound, are the function's own doing.
-        kinked = ~closes | ~(abs(value) <= abs(earlier) / shrink)
+        # A small gap that grows as the step shrinks is the reference's own rounding.
+        rounded = (gap > 4 * earlier_gap) & (gap < abs(value) / 2)
+        kinked = (~closes & ~rounded) | ~(abs(value) <= abs(earlier) / shrink)
         value = np.where(settled & (abs(value) <= error), 0.0, value)
         return Estimate(value, 2 * error, np.where(settled, "", np.where(kinked, KINK, NO_CONVERGENCE)))
 

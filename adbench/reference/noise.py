@@ -26,16 +26,14 @@ _NORMALISING = frozenset({"logsumexp", "softmax", "log_softmax"})
 _EXACT = frozenset({"floor", "ceil", "rint", "floor_divide"})
 # Libraries take these slopes from the result, as in 1 - tanh**2, which leaves an error of the result's size.
 _SATURATING = frozenset({"tanh", "expit", "expm1", "softmax", "log_softmax"})
+# These have such a function for their slope, which gives their curvature that error.
+_CURVED = frozenset({"softplus", "log_expit", "logaddexp", "logsumexp"})
 # Libraries take these slopes from exp(input - result), which is as uncertain as the result is large.
 _SHIFTED = frozenset({"logaddexp", "logsumexp", "log_softmax", "log_ndtr"})
 # Series and continued fractions are good to some tens of units in the last place, not to one.
 _SERIES = frozenset(
     {"gamma", "gammaln", "digamma", "polygamma", "betaln", "gammainc", "gammaincc", "betainc"}
 )
-
-
-# Up to this size a library may expand a determinant, whose error is then that of its largest product.
-_EXPANDED = 4
 
 
 class NoisyMachine(Machine):
@@ -100,6 +98,8 @@ class NoisyMachine(Machine):
             if op in _SATURATING:
                 size = 1.0 if op == "log_softmax" else _finite(result)
                 result = self._leak((node, "slope"), numbers, result, inputs[0], size, mixed=False)
+            elif op in _CURVED:
+                result = self._leak((node, "slope"), numbers, result, result, 1.0, mixed=False)
             return result
 
         return rounded
@@ -116,17 +116,31 @@ class NoisyMachine(Machine):
         if node.op == "eigh":  # the sign of each eigenvector is the library's to choose
             flips = (np.arange(len(inputs[0])) >> max(self._seed - 1, 0)) % 2 == 0 if self._seed else True
             return result[0], np.where(flips, -result[1], result[1])
-        if node.op == "det" and inputs[0].shape[-1] <= _EXPANDED:
-            weights = self.hold(
-                (node, "terms"), lambda: numbers.lift(self._errors(inputs[0].shape) / EPSILON)
-            )
-            if weights is not None:
-                rows = numbers.sum(numbers.multiply(inputs[0], weights), -1)
-                terms = numbers.accumulate("multiply", rows, -1)[..., -1][()]
-                result = numbers.add(result, numbers.multiply(terms, numbers.lift(EPSILON)))
+        if node.op == "det":
+            return self._determinant(node, numbers, inputs[0], result)
         if type(result) is tuple or not node.outputs[0].shape:
             return result
         return self._leak((node, "mixing"), numbers, result, result, 1.0, mixed=True)
+
+    def _determinant(self, node: Node, numbers: Arithmetic, matrices: Any, result: Any) -> Any:
+        """Libraries multiply by the inverse, and the products cancel. Without one they expand the terms."""
+
+        def draw() -> tuple[Any, Any, Any]:
+            plain = _finite(matrices)
+            values = np.linalg.svd(plain, compute_uv=False)
+            regular, largest = values[..., -1] > 1e-12 * values[..., 0], np.maximum(values[..., 0], 1e-30)
+            inverse = np.linalg.pinv(plain, 1e-12).swapaxes(-1, -2)
+            weights = np.where(regular[..., None, None], inverse, 1 / largest[..., None, None])
+            size = np.nan_to_num(np.where(regular, _finite(result), largest ** plain.shape[-1]))
+            errors = size * self._errors(size.shape), weights * self._errors(plain.shape) / EPSILON
+            return matrices, numbers.lift(errors[0]), numbers.lift(errors[1])
+
+        if (drawn := self.hold((node, "products"), draw)) is None:
+            return result
+        change = numbers.sum(numbers.multiply(numbers.subtract(matrices, drawn[0]), drawn[2]), (-2, -1))
+        return numbers.add(
+            result, numbers.multiply(drawn[1], numbers.add(numbers.lift(1.0), _both_orders(numbers, change)))
+        )
 
     def _errors(self, shape: tuple[int, ...]) -> Any:
         return EPSILON * self._random.standard_normal(shape or None)
@@ -158,7 +172,12 @@ class NoisyMachine(Machine):
         change = np.where(np.isfinite(rough(change)), change, numbers.lift(0.0))[()]
         if mixed:
             change = numbers.sum(numbers.multiply(change, numbers.lift(drawn[2] / EPSILON)).ravel(), 0)
-        return numbers.add(result, numbers.multiply(drawn[1], change))
+        return numbers.add(result, numbers.multiply(drawn[1], _both_orders(numbers, change)))
+
+
+def _both_orders(numbers: Arithmetic, change: Any) -> Any:
+    """A term that disturbs the first derivative and the second."""
+    return numbers.add(change, numbers.multiply(change, change))
 
 
 def _finite(array: Any) -> np.ndarray:

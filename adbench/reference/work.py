@@ -45,6 +45,11 @@ class Work:
         return self.precise > 500_000 and self.precise > 3 * self.paired
 
     @property
+    def is_too_much(self) -> bool:
+        """Whether even one point, which takes about ten evaluations, is beyond the reference."""
+        return self.evaluation > 40_000_000
+
+    @property
     def evaluation(self) -> float:
         return self.paired if self.needs_pairs else self.precise
 

@@ -170,7 +170,7 @@ def tail(node: Node, how: str) -> Diagnosis:
 
 
 def unknown(node: Node | None, fallback: Source | None) -> Diagnosis:
-    explanation = "No part of the function shows the fault when it is run alone."
+    explanation = "Running parts of the function did not narrow the fault down."
     if node is not None:
         explanation = f"It first goes wrong in {_operation(node)}, for none of the usual reasons."
     fix = f"Write that line with other operations, or {_OTHER_BACKEND}, and tell the library's maintainers."

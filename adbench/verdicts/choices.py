@@ -144,6 +144,18 @@ class Trace(Interpreter):
         return not np.array_equal(ours[:both], theirs[:both])
 
 
+def one_sided(program: Program, points: Iterable[np.ndarray]) -> list[Node]:
+    """The branches on x that go the same way every time, at all of the points."""
+    taken: dict[Node, set[bool]] = {node: set() for node in choice_nodes(program) if node.op == "cond"}
+    for x in points:
+        if all(len(arms) == 2 for arms in taken.values()):
+            break
+        outcomes = Trace(program, x).outcomes
+        for node, arms in taken.items():
+            arms.update(outcomes.get(node, ()))
+    return [node for node, arms in taken.items() if len(arms) == 1]
+
+
 def rounding_decides(reference: Reference, x: np.ndarray) -> bool:
     """Whether float64 puts `x` on another side of some kink than exact arithmetic does."""
     nodes = [node for node in choice_nodes(reference.program) if has_margins(node)]

@@ -19,29 +19,32 @@ from adbench.verdicts.trial import Outcome, Trial
 
 
 def diagnose(trial: Trial, subject: Subject, fault: Outcome) -> Diagnosis:
+    nearby = trial.beside(subject, fault, 1e-3)
+    return replace(_explain(trial, subject, fault, nearby), local=nearby is not None and nearby.right)
+
+
+def _explain(trial: Trial, subject: Subject, fault: Outcome, nearby: Outcome | None) -> Diagnosis:
     x, x0 = fault.probe.x, trial.truth.x0
     tape_at_fault = subject.replays and not np.array_equal(x, x0) and _recording_mends(trial, subject, fault)
     if tape_at_fault and (choice := tapes.changed_choice(trial, subject, x)):
         frozen = tapes.frozen(choice)
         own = ports.source_of(trial.problem, subject) if subject.native else None
         return replace(frozen, source=own or frozen.source)
-
-    nearby = trial.beside(subject, fault, 1e-3)
-    local = nearby is not None and nearby.right
     if subject.native:
-        return replace(_of_native(trial, subject, fault, nearby, tape_at_fault), local=local)
+        return _of_native(trial, subject, fault, nearby, tape_at_fault)
 
     locator = Locator(trial, subject, fault, x0 if tape_at_fault else x)
-    node = locator.locate()
+    node, local = locator.locate(), nearby is not None and nearby.right
     found = _from_symptoms(trial, fault, nearby, node) if local or not tape_at_fault else None
     if found is None and tape_at_fault:
         found = tapes.stale(node)
     if found is None and node is not None and _only_in_tail(trial, locator, node, x):
         found = causes.tail(node, "library")
-    return replace(
-        found or causes.unknown(node if locator.measured else None, node.source if node else None),
-        local=local,
-    )
+    if found is None:
+        found = causes.unknown(
+            node if node and locator.shows_alone(node) else None, node.source if node else None
+        )
+    return found
 
 
 def _recording_mends(trial: Trial, subject: Subject, fault: Outcome) -> bool:

@@ -7,7 +7,7 @@ directions, which are halved until the one at fault is alone.
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -84,7 +84,8 @@ class Examiner:
     outputs: Callable[[int], str]
     chosen: bool = False
     typical: Sequence[Neighbourhood] = ()
-    tick: Callable[[], None] = field(default=lambda: None)
+    tick: Callable[[], None] = lambda: None
+    relative: float = RELATIVE
 
     def __post_init__(self) -> None:
         given = dict(zip(self.operator.vectors, self.vectors))
@@ -111,7 +112,9 @@ class Examiner:
             if trouble := self.near.trouble(self.order):
                 return Finding(self._undecided(value, result, trouble), trouble)
             # A value is a logarithm more often than not, so an error in it counts against 1.
-            values = settle(value, Quantity(self.near, ()), largest_of(value), lambda: 1.0)
+            values = settle(
+                value, Quantity(self.near, (), None, self.relative), largest_of(value), lambda: 1.0
+            )
             values.name = self._value_name
             if only is not None or self.by_axes:
                 places = self._places() if only is None else [only]
@@ -136,7 +139,7 @@ class Examiner:
         return tuple(_unit(self.dim, axis) for axis in place)
 
     def _quantity(self, directions: Directions, near: Neighbourhood | None = None) -> Quantity:
-        return Quantity(near or self.near, self.fixed + directions, self.cotangent)
+        return Quantity(near or self.near, self.fixed + directions, self.cotangent, self.relative)
 
     def _settle(self, result: np.ndarray, directions: Directions, base: np.ndarray | None = None) -> Column:
         def elsewhere() -> Any:

@@ -13,9 +13,9 @@ from adbench.subject import Judgement, Subject
 from adbench.verdicts import tapes, wording
 from adbench.verdicts.diagnosis import diagnose
 from adbench.verdicts.examination import Finding, severity
+from adbench.verdicts.fidelity import OUTSIDE
 from adbench.verdicts.symptoms import INVALID, symptoms
 from adbench.verdicts.trial import Outcome, Trial
-from adbench.verdicts.truth import OUTSIDE
 from adbench.words import counted
 
 _ROWS = 20_000  # of the checks table, for one backend and operator
@@ -80,9 +80,7 @@ def _faulty(
     found = diagnose(trial, subject, fault)
     ordinary = [each for each in outcomes if each.probe.kind in ("random", "branch")]
     isolated = (
-        any(each.right for each in ordinary)
-        and not any(each.faulty for each in ordinary)
-        and (fault.probe.kind == "special" or found.local)
+        any(each.right for each in ordinary) and not any(each.faulty for each in ordinary) and found.local
     )
     returned = any(outcome.answer for outcome in outcomes) or found.cause in (tapes.FROZEN, tapes.STALE)
     sentences = [

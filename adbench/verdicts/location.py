@@ -1,11 +1,12 @@
 """Find the first operation whose derivative a backend gets wrong, by running parts of the program on it."""
 
+import time
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from adbench.errors import BackendError
+from adbench.errors import BackendError, CancelledError
 from adbench.operators import OPERATORS
 from adbench.program.analysis import active
 from adbench.program.graph import Node, Program, Value
@@ -14,10 +15,14 @@ from adbench.subject import Subject
 from adbench.verdicts import slices
 from adbench.verdicts.probes import Probe
 from adbench.verdicts.symptoms import EXTREME, symptoms
+from adbench.verdicts.tolerance import RELATIVE
 from adbench.verdicts.trial import Outcome, Trial
 from adbench.verdicts.truth import ProgramTruth, raised_at_point
 
 _COMPILATIONS = 24  # enough to halve 500 operations, then 1,000 trips, then a loop's body
+
+
+_SECONDS = 120.0  # for a backend that compiles slowly. Running out makes a line vaguer, never a verdict.
 
 
 @dataclass(frozen=True)
@@ -35,9 +40,17 @@ class Locator:
 
     def __init__(self, trial: Trial, subject: Subject, fault: Outcome, at: np.ndarray) -> None:
         self._trial, self._subject, self._fault, self._at = trial, subject, fault, at
-        self._left = _COMPILATIONS
-        # Whether some part showed the fault by itself, or all that the last operation reads was cleared.
+        self._left, self._deadline = _COMPILATIONS, time.monotonic() + _SECONDS
+        # Whether the search ran to its end, with every part run.
         self.measured = True
+        # Later cancellation may have magnified a slight error, so parts are held to a tighter standard.
+        self._relative = RELATIVE
+        if fault.finding and not fault.broken:
+            column, row = fault.finding.worst()
+            if column.reference[row]:
+                self._relative = float(
+                    np.clip(column.error[row] / abs(column.reference[row]) / 1e3, 1e-12, RELATIVE)
+                )
 
     def locate(self) -> Node | None:
         program = self._trial.program
@@ -51,6 +64,13 @@ class Locator:
             scene = inner
         originals = {node.outputs[0]: node for node in program.body.walk()}
         return originals.get(found.outputs[0]) if found else None
+
+    def shows_alone(self, node: Node) -> bool:
+        """Whether a located node is wrong in a part. The search takes that of the last one on trust."""
+        program = self._trial.program
+        assert program is not None
+        scene = _Scene(program, self._fault.probe.x, self._at, self._fault.place)
+        return self.measured and (program.output not in node.outputs or self._is_wrong(scene, node.outputs))
 
     def _bisect(self, scene: _Scene) -> Node | None:
         """An outermost node that is wrong while nothing that it reads is."""
@@ -114,15 +134,22 @@ class Locator:
 
     def run(self, part: Program, x: np.ndarray, at: np.ndarray, place: Any = None) -> Outcome | None:
         """The same operator on a part. None if the backend cannot run it, or the compilations are spent."""
-        if self._left <= 0:
+        self._left = self._left - 1 if time.monotonic() < self._deadline else -1
+        if self._left < 0:
+            self.measured = False
             return None
-        self._left -= 1
         operator = self._trial.operator
         operator = OPERATORS["gradient"] if operator.name == "per-sample" else operator
         random = np.random.default_rng(17)
         vectors = tuple(generic(random, x.shape if kind == "tangent" else ()) for kind in operator.vectors)
         trial = Trial(
-            self._trial.problem, part, operator, vectors, ProgramTruth(part, x), tick=self._trial.tick
+            self._trial.problem,
+            part,
+            operator,
+            vectors,
+            ProgramTruth(part, x),
+            tick=self._trial.tick,
+            relative=self._relative,
         )
         probe = Probe("part", "random", x)
         try:
@@ -133,4 +160,8 @@ class Locator:
             self.measured = False
             if error.cause in ("crash", "timeout", "out-of-memory"):
                 self._left = 0
-            return None
+        except CancelledError:
+            raise
+        except Exception:  # the verdict stands even if a part cannot be emitted
+            self.measured = False
+        return None

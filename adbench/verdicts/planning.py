@@ -13,6 +13,8 @@ from adbench.program.graph import Program
 from adbench.reference.differences import generic
 from adbench.subject import Judgement, Subject
 from adbench.verdicts import wording
+from adbench.verdicts.causes import place
+from adbench.verdicts.choices import one_sided
 from adbench.verdicts.judging import judge
 from adbench.verdicts.probes import Probe
 from adbench.verdicts.trial import Trial
@@ -34,6 +36,11 @@ class Plan:
                 self.notes.append(
                     "The function is not finite at x0, so any timing is at the first point where it is."
                 )
+            if first.program is not None and not first.given:
+                self.notes += [
+                    f"Only one arm of the branch{place(node.source)} was reached inside the support."
+                    for node in one_sided(first.program, usable)[:3]
+                ]
             if first.program is None:
                 self.notes.append(f"With no NumPy function, the reference is {first.precision}.")
 

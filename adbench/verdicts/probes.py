@@ -16,7 +16,7 @@ Evaluate = Callable[[np.ndarray], np.ndarray]
 
 _WORK = 6_000_000  # for the reference at all sampled points together
 _POINT_EVALUATIONS = 10
-_FEWEST = 3  # sampled points besides x0, however dear
+_FEWEST = 3  # sampled points besides x0, unless a single evaluation takes half of that work
 _SOLVED = 12  # points of each kind that are solved for
 # A density this many times its size at x0 is somewhere that no optimiser or sampler goes.
 _ABSURD = 1e9
@@ -171,11 +171,12 @@ def program_probes(
         sampler.move(way_in.x)
     found.append(("inside", "random", sampler.centre))
     affordable = int(_WORK / (_POINT_EVALUATIONS * work.evaluation))
-    found += _sampled(sampler, max(affordable, _FEWEST))
+    fewest = _FEWEST if work.evaluation < _WORK / 2 else 1
+    found += _sampled(sampler, max(affordable, fewest))
 
     # A special point may sit on a kink, where it checks neither side.
     generic = [traced(x) for _, kind, x in found if kind != "special"]
-    solved = min(max(affordable, _FEWEST), _SOLVED)
+    solved = min(max(affordable, fewest), _SOLVED)
     found += [
         ("branch", "branch", trace.x) for trace in itertools.islice(search.other_sides(generic), solved)
     ]

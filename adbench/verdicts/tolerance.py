@@ -34,6 +34,7 @@ class Quantity:
     near: Neighbourhood
     directions: Directions
     cotangent: np.ndarray | None = None
+    relative: float = RELATIVE
 
     def quick(self) -> Estimate:
         return self._weighted(self.near.quick(self.directions))
@@ -82,7 +83,9 @@ class Column:
 def glance(result: np.ndarray, quantity: Quantity, base: np.ndarray | None = None) -> Column | None:
     """The column, if every number agrees with the quick estimate. `base` replaces the relative tolerance."""
     quick = quantity.quick()
-    tolerance = (RELATIVE * abs(quick.value) if base is None else base) + np.minimum(quick.error, _NEGLIGIBLE)
+    tolerance = (quantity.relative * abs(quick.value) if base is None else base) + np.minimum(
+        quick.error, _NEGLIGIBLE
+    )
     if not (np.isfinite(tolerance) & (abs(result - quick.value) <= tolerance) & (quick.trouble == "")).all():
         return None
     return Column(result, quick.value, tolerance, np.zeros(len(result), bool), quick.trouble)
@@ -103,7 +106,7 @@ def settle(
     causes = np.where(np.isfinite(reference) | (estimate.trouble != ""), estimate.trouble, "overflow").astype(
         object
     )
-    relative = RELATIVE * abs(reference) if base is None else base
+    relative = quantity.relative * abs(reference) if base is None else base
     # An exact zero has no digits of its own. Whatever cancelled to give it leaves the rounding of the rest.
     residue = np.where(abs(reference) <= np.minimum(estimate.error, _NEGLIGIBLE), 16 * EPSILON * largest, 0.0)
     relative = relative + residue
@@ -139,7 +142,7 @@ def settle(
     unavoidable = beyond & (excess <= inherent)
     allowed = np.where(unavoidable, np.minimum(inherent, _INHERENT_LIMIT * size), allowed)
     causes[beyond & ~unavoidable] = LOST
-    hopeless = unavoidable & (excess > allowed)
+    hopeless = unavoidable & ((excess > allowed) | np.isinf(inherent))
     if not finite[failing].all():
         # A factorisation may fail outright where rounding alone can change everything.
         spread = _SAFETY * np.maximum(quantity.rounding(0, True), quantity.rounding(1, True))

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +16,7 @@ from adbench.reference.differences import KINK, generic
 from adbench.subject import Evaluate, Subject
 from adbench.verdicts.examination import Examiner, Finding
 from adbench.verdicts.probes import Probe
-from adbench.verdicts.tolerance import LOST
+from adbench.verdicts.tolerance import LOST, RELATIVE
 from adbench.verdicts.truth import Truth, raised_at_point
 
 
@@ -70,6 +70,7 @@ class Trial:
     probes: Sequence[Probe] = ()
     obstacles: dict[str, str] = field(default_factory=dict)
     tick: Callable[[], None] = lambda: None
+    relative: float = RELATIVE
 
     @property
     def given(self) -> bool:
@@ -95,7 +96,15 @@ class Trial:
         typical = [self.truth.near(each.x) for each in ordinary if each is not probe][:2]
         near, chosen = self.truth.near(probe.x), probe.kind in ("start", "given")
         return Examiner(
-            near, self.operator, self.vectors, self._names, self._output_name, chosen, typical, self.tick
+            near,
+            self.operator,
+            self.vectors,
+            self._names,
+            self._output_name,
+            chosen,
+            typical,
+            self.tick,
+            self.relative,
         )
 
     def warm(self, probe: Probe, terms: bool) -> None:
@@ -112,39 +121,54 @@ class Trial:
             return self.obstacles[probe.id] or self.truth.near(probe.x).trouble(self.operator.order)
 
     def attempt(self, evaluate: Evaluate, probe: Probe, only: Any = None) -> Outcome:
-        """Run a backend at a point and examine what it returns."""
+        """Run a backend at a point and examine what it returns. `only` is the place of one column."""
+        outcome = self._examined(evaluate, probe, only)
+        if outcome.right or (outcome.finding and outcome.finding.trouble):
+            return outcome
+        with self.truth.lock:
+            if not self.truth.on_edge(probe.x):
+                return outcome
+        # Rounding may have put the backend across a kink. If so, the fault is gone a small step away.
+        for moved in self._steps_from(probe, 1e-6):
+            if not self._examined(evaluate, moved, outcome.place).faulty:
+                return Outcome(
+                    probe, Finding(outcome.finding.columns if outcome.finding else [], KINK), outcome.answer
+                )
+        return outcome
+
+    def beside(self, subject: Subject, fault: Outcome, distance: float) -> Outcome | None:
+        """The worst component of a fault again, a small step away."""
+        for moved in self._steps_from(fault.probe, distance):
+            with contextlib.suppress(BackendError):
+                return self.attempt(subject.prepare(self.operator.name), moved, fault.place)
+        return None
+
+    def _steps_from(self, probe: Probe, distance: float) -> Iterator[Probe]:
+        """A generic relative step to either side, where that stays inside the support."""
+        x = probe.x
+        step = distance * np.where(x == 0, 1.0, abs(x)) * generic(np.random.default_rng(19), x.shape)
+        return (
+            Probe("nearby", probe.kind, moved)
+            for moved in (x + step, x - step)
+            if self.truth.is_finite(moved)
+        )
+
+    def _examined(self, evaluate: Evaluate, probe: Probe, only: Any) -> Outcome:
         self.tick()
         try:
-            answer = self._checked_shapes(
-                evaluate(probe.x.copy(), *(vector.copy() for vector in self.vectors))
-            )
+            answer = self._checked_shapes(evaluate(probe.x.copy(), *map(np.copy, self.vectors)))
         except BackendError as error:
             if not raised_at_point(error):
                 raise
             with self.truth.lock:
-                trouble = self.truth.near(probe.x).trouble(self.operator.order) or self._edge(probe)
+                trouble = self.truth.near(probe.x).trouble(self.operator.order)
             return Outcome(probe, Finding([], trouble)) if trouble else Outcome(probe, failure=error)
         with self.truth.lock:
             examiner = self._examiner(probe)
             finding = examiner.examine(*answer, only)
-            if finding.wrong or finding.doubt:
-                finding.trouble = finding.trouble or self._edge(probe)
             for near in (examiner.near, *examiner.typical):
                 near.release()
         return Outcome(probe, finding, answer)
-
-    def beside(self, subject: Subject, fault: Outcome, distance: float) -> Outcome | None:
-        """The worst component of a fault again, a generic relative step away."""
-        x = fault.probe.x
-        step = distance * np.where(x == 0, 1.0, abs(x)) * generic(np.random.default_rng(19), x.shape)
-        for moved in filter(self.truth.is_finite, (x + step, x - step)):
-            with contextlib.suppress(BackendError):
-                probe = Probe("nearby", fault.probe.kind, moved)
-                return self.attempt(subject.prepare(self.operator.name), probe, fault.place)
-        return None
-
-    def _edge(self, probe: Probe) -> str:
-        return KINK if self.truth.on_edge(probe.x) else ""
 
     def _checked_shapes(self, answer: tuple[Any, Any]) -> tuple[np.ndarray, np.ndarray]:
         value, result = (np.array(part, dtype=float) for part in answer)

@@ -8,23 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from adbench.capture.fidelity import plain_value
-from adbench.errors import BackendError, TranslationError
+from adbench.errors import BackendError
 from adbench.problem import Problem
 from adbench.program.analysis import fingerprint
 from adbench.program.graph import Program
-from adbench.reference.differences import KINK, NO_CONVERGENCE, Neighbourhood
+from adbench.reference.differences import Neighbourhood, generic
 from adbench.reference.native import PlainNeighbourhood, WideNeighbourhood
-from adbench.reference.programs import Reference
+from adbench.reference.programs import ProgramNeighbourhood, Reference
 from adbench.subject import Subject
+from adbench.verdicts import fidelity
 from adbench.verdicts.choices import Trace, rounding_decides
+from adbench.verdicts.fidelity import OUTSIDE
 from adbench.verdicts.probes import Probe, opaque_probes, program_probes
-from adbench.verdicts.tolerance import within_rounding
-from adbench.verdicts.wording import point_text
 
-OUTSIDE, ENDLESS, INEXACT = "outside-support", "endless-loop", "inexact-numpy"
-
-_CACHED, _CACHED_NUMBERS, _CACHED_POINTS = 4, 2_000_000, 64
+_CACHED, _CACHED_NUMBERS, _CACHED_POINTS = 4, 300_000, 64
 _cache: OrderedDict[tuple[str, bytes], "ProgramTruth"] = OrderedDict()
 _cache_lock = threading.Lock()
 
@@ -87,43 +84,9 @@ class ProgramTruth(Truth):
         return self.near(x).remember("edge", (), lambda: rounding_decides(self.reference, x))
 
     def obstacle(self, problem: Problem, terms: bool, probe: Probe) -> str:
-        """Also holds the program against the user's function, and raises if they differ."""
-        near, given = self.near(probe.x), probe.kind == "given"
-        run = near.remember("float64", (), lambda: Trace(self.reference.program, probe.x))
-        if not run.ended:
-            return ENDLESS
-        found = plain_value(problem, probe.x, terms)
-        if found is None:
-            return OUTSIDE
-        plain = np.ravel(found)
-        if not np.isfinite(plain).all():
-            # At a point that the user asked about, an overflow on the way to a finite result is a finding.
-            return "" if given and np.isfinite(near.value).all() else OUTSIDE
-        if plain.size == run.result.size and within_rounding(plain, near):
-            return ""
-        if self.on_edge(probe.x):
-            return KINK
-        if plain.size == run.result.size:
-            if np.allclose(run.result, plain, rtol=1e-10, atol=0):
-                # The translation holds. It is float64 that fails here, in a way that rounding does not
-                # explain.
-                return "" if given and run.out_of_range else NO_CONVERGENCE
-            # SciPy's own formulas lose digits far out, where ours may be written another way.
-            if probe.remote and np.allclose(near.value, plain, rtol=1e-3, atol=1e-6):
-                return INEXACT
-        raise TranslationError(_mismatch(problem, probe, plain, run.result))
-
-
-def _mismatch(problem: Problem, probe: Probe, plain: np.ndarray, ours: np.ndarray) -> str:
-    same_size = plain.size == ours.size
-    worst = int(np.argmax(np.nan_to_num(abs(plain - ours), nan=np.inf))) if same_size else 0
-    values = f"{float(plain[worst])!r}, but its translation gives {float(ours[worst])!r}"
-    return (
-        f"At {point_text(probe.id, probe.x)}, {problem.name} gives "
-        f"{values if same_size else f'{plain.size} numbers, but its translation gives {ours.size}'}. "
-        "No backend is to blame. If the function depends on x and its data alone, with no state that changes "
-        "between calls, this is a fault in adbench: please report it with the function."
-    )
+        near = self.near(probe.x)
+        assert isinstance(near, ProgramNeighbourhood)
+        return fidelity.obstacle(problem, terms, probe, near)
 
 
 def truth_of(program: Program, x0: np.ndarray) -> ProgramTruth:
@@ -154,6 +117,17 @@ class NativeTruth(Truth):
         except BackendError as error:
             # Code that is written for one float type cannot run in another.
             self._wide = _unless_fatal(error, False)
+        self._wide = self._wide and not self._narrows()
+
+    def _narrows(self) -> bool:
+        """Whether the code rounds a wide number to float64 on the way, which hides tiny steps."""
+        along = (generic(np.random.default_rng(31), self.x0.shape),)
+        wide, plain = (
+            self._neighbourhood(self.x0).quick(along),
+            PlainNeighbourhood(self._plain, self.x0).quick(along),
+        )
+        apart = abs(wide.value - plain.value) > 1e-6 * abs(plain.value) + 100 * plain.error
+        return bool((apart & (plain.trouble == "")).any())
 
     def _plain(self, x: np.ndarray) -> np.ndarray:
         try:

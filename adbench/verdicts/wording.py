@@ -22,6 +22,7 @@ STATUS = {
     "no-convergence": "beyond the reference",
     "ill-conditioned": "too ill-conditioned",
     "low-precision": "with too few digits to difference",
+    "too-large": "too large for the reference",
     "overflow": "with a derivative beyond float64",
     "inexact-numpy": "where NumPy itself is inexact",
 }
@@ -44,6 +45,10 @@ DOUBTS = {
     "low-precision": (
         "the native code's values have too few digits to take differences of, as they do in float32.",
         "Make every array, constant and weight float64, or give a NumPy function to check against.",
+    ),
+    "too-large": (
+        "the function is too much work for the high-precision reference.",
+        "Check it on less data: a fault in a derivative rarely depends on the size.",
     ),
     "overflow": ("the true derivative is too large for float64.", _ELSEWHERE),
     "inexact-numpy": ("NumPy's own value is inexact, so the translation cannot be confirmed.", _ELSEWHERE),

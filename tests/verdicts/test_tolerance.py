@@ -78,7 +78,7 @@ def test_the_size_of_the_function_hides_nothing(judged, factor, offset):
     assert judged(f, x, planted(lambda x: factor * np.exp(x), 1)).verdict == "wrong"
 
 
-@pytest.mark.parametrize(("rows", "dim"), [(300, 3), (400, 200)])
+@pytest.mark.parametrize(("rows", "dim"), [(300, 3), (260, 130)])
 def test_no_alarm_at_an_optimum_but_an_error_there_is_caught(judged, rows, dim):
     design, y = RANDOM.normal(size=(rows, dim)), 1e6 * RANDOM.normal(size=rows)
     optimum = np.linalg.lstsq(design, y)[0]
