@@ -77,7 +77,8 @@ TABLE: dict[str, Row] = {
     "stack": _joining("jnp.stack"),
     "put": _put,
     "scatter_add": lambda values, indices, size: call("jax.ops.segment_sum", values, indices, size),
-    # By default JAX averages the two triangles, where NumPy reads the lower one.
+    # By default JAX averages the two triangles, where NumPy reads the lower one. Its derivative rule for
+    # `eigh` averages them all the same, which is the library's to answer for.
     "cholesky": function("jnp.linalg.cholesky", symmetrize_input=False),
     "eigh": function("jnp.linalg.eigh", symmetrize_input=False),
     "eigvalsh": function("jnp.linalg.eigvalsh", symmetrize_input=False),

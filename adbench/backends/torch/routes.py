@@ -30,9 +30,11 @@ def routes(f: Function, operator: str, dim: int, output: tuple[int, ...], custom
         tall = output[0] > max(_FEW_OUTPUTS, 2 * dim)
         return (transformed(Route(True)) if tall else {}) | _by_rows(jacobian, f, "reverse mode", output[0])
     if operator == "jvp":
+        # Two passes in place of one for each output, but a custom backward may not allow the second.
+        reverse = _transposed_vjp if output and not custom else _jacobian_times
         return {
             "forward mode": partial(_jvp, f),
-            "reverse mode, since forward mode fails": partial(_jacobian_times, f),
+            "reverse mode, since forward mode fails": partial(reverse, f),
         }
     if operator == "hessian":
         first = transformed(Route(False, True)) if output else {}
@@ -105,6 +107,11 @@ def _jacobian_times(f: Function, x: Tensor, tangent: Tensor) -> tuple[Tensor, Te
     return y, matrix @ tangent
 
 
+def _transposed_vjp(f: Function, x: Tensor, tangent: Tensor) -> tuple[Tensor, Tensor]:
+    y = f(x)
+    return y, _transpose(y, x, torch.ones_like(y), tangent)
+
+
 def _hessian(f: Function, batched: bool, x: Tensor) -> tuple[Tensor, Tensor]:
     y = f(x)
     return y, _each_gradient(y, x, lambda gradient: _rows(gradient, x, batched))
@@ -121,5 +128,10 @@ def _vjp_input(f: Function, x: Tensor, cotangent: Tensor, tangent: Tensor) -> tu
 
 
 def _vjp_cotangent(f: Function, x: Tensor, cotangent: Tensor, tangent: Tensor) -> tuple[Tensor, Tensor]:
-    y, cotangent = f(x), cotangent.detach().requires_grad_()
-    return y, pull(pull(y, x, cotangent, create_graph=True), cotangent, tangent)
+    y = f(x)
+    return y, _transpose(y, x, cotangent, tangent)
+
+
+def _transpose(y: Tensor, x: Tensor, cotangent: Tensor, tangent: Tensor) -> Tensor:
+    cotangent = cotangent.detach().requires_grad_()
+    return pull(pull(y, x, cotangent, create_graph=True), cotangent, tangent)

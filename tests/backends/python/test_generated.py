@@ -180,6 +180,12 @@ def test_what_the_library_lacks_is_unsupported(pool, library, function, missing)
         prepared.hessian(X)
 
 
+def test_an_operation_without_a_forward_rule_still_has_a_jvp(pool):
+    problem = adbench.Function(lambda x, data: special.gammainc(2.5, x**2), x0=X)
+    with adbench.prepare(problem, "torch", pool=pool) as prepared:
+        assert prepared.jvp(X, X) == pytest.approx(differences(problem, X) @ X, rel=1e-7)
+
+
 @pytest.mark.parametrize(("library", "function"), [("torch", volatility), ("jax", halving)])
 def test_an_export_runs_without_adbench(tmp_path, library, function):
     problem = problem_of(function)
