@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import itertools
+import os
 import weakref
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -50,6 +51,8 @@ class Bridge:
 
     def failure(self) -> BackendError:
         message = self._reply().decode(errors="replace").partition("\nClosest candidates")[0].strip()
+        if "not found in current path" in message:
+            message += f" The project is {os.environ['PYTHON_JULIACALL_PROJECT']}."
         return BackendError(f"Julia raised an error. {message[:_LONGEST_MESSAGE]}", "error")
 
 

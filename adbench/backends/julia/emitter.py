@@ -10,8 +10,8 @@ from adbench.backends.julia.writer import NUMBER, Writer
 from adbench.program.graph import Program
 
 _LIBRARY_NAMES = frozenset(" ".join([FROM_BASE, *IMPORTS.values()]).split())
-# Every module has these.
-_ALWAYS_TAKEN = ("Base", "Core", "Main", "Prelude", "eval", "include")
+# The module around the function has these.
+_ALWAYS_TAKEN = ("Base", "Core", "Main", "Model", "Prelude", "eval", "include")
 
 
 def emit(program: Program, options: Options) -> JuliaCode:

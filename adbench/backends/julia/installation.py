@@ -3,10 +3,12 @@
 import hashlib
 import importlib.metadata
 import json
+import math
 import os
 import shutil
 import subprocess
 import sys
+import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
@@ -35,6 +37,9 @@ _FIXED = {
     "PYTHON_JULIACALL_HANDLE_SIGNALS": "no",
     "PYTHON_JULIACALL_STARTUP_FILE": "no",
 }
+# Each backend of a run asks in turn, and only the first should wait for a set-up that fails.
+_RETRY_SECONDS = 10.0
+_failures: dict[Path, tuple[float, str]] = {}
 
 
 def home() -> Path:
@@ -76,14 +81,23 @@ def recorded(nan_safe: bool = False) -> dict[str, Any] | None:
     try:
         stamp = json.loads(_stamp_file(nan_safe).read_text())
         same = all(_changed_at(path) == then for path, then in stamp["watched"].items())
-        # Julia touches a cache file whenever it loads it.
-        return stamp if same and all(map(os.path.exists, stamp["caches"])) else None
+        # Their times say nothing: Julia touches a cache file whenever it loads it.
+        return stamp if same and all(map(os.path.exists, stamp["files"])) else None
     except (OSError, ValueError, KeyError):
         return None
 
 
 def worker_variables(nan_safe: bool, progress: Callable[[str], None]) -> dict[str, str]:
-    stamp = recorded(nan_safe) or _set_up(nan_safe, progress)
+    if (stamp := recorded(nan_safe)) is None:
+        settings = _stamp_file(nan_safe)
+        failed_at, reason = _failures.get(settings, (-math.inf, ""))
+        if time.monotonic() - failed_at < _RETRY_SECONDS:
+            raise UnavailableError(reason)
+        try:
+            stamp = _set_up(nan_safe, progress)
+        except UnavailableError as error:
+            _failures[settings] = time.monotonic(), str(error)
+            raise
     return {**stamp["variables"], **_FIXED}
 
 

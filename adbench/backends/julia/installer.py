@@ -3,13 +3,16 @@
 Lines that start with "@" are for the parent. It imports nothing of adbench, so that it starts quickly.
 """
 
+import contextlib
 import json
 import os
+import select
 import shutil
 import signal
 import subprocess
 import sys
 import threading
+import time
 import tomllib
 import urllib.request
 from pathlib import Path
@@ -19,6 +22,7 @@ _PYTHONCALL = "6099a3de-0909-46bc-b1f4-468b9a2dfc0d"
 _STANDARD_LIBRARY = {"LinearAlgebra"}
 _DOWNLOADS = "https://julialang-s3.julialang.org/bin/versions.json"
 _NETWORK_SECONDS = 3.0
+_HEARTBEAT_SECONDS = 20.0
 
 
 class Unavailable(Exception):
@@ -42,15 +46,24 @@ def main(request: dict[str, Any]) -> None:
         }
         found = _precompile(variables, project, request["juliacall"], manifest)
     except Unavailable as error:
-        print("\n@unavailable", " ".join(str(error).split()))
+        _tell("unavailable", " ".join(str(error).split()))
         return
     folder = Path(project) if os.path.isdir(project) else Path(project).parent
     watched = [os.path.realpath(executable), *map(str, folder.glob("*.toml"))]
-    print("\n@ready", json.dumps({"variables": variables, "project": project, "watched": watched, **found}))
+    _tell("ready", json.dumps({"variables": variables, "project": project, "watched": watched, **found}))
+
+
+def _tell(kind: str, text: str) -> None:
+    # One write, on a line of its own, since Julia writes to the same pipe.
+    sys.stdout.write(f"\n@{kind} {text}\n")
 
 
 def _end_with_parent() -> None:
-    os.read(0, 1)
+    """Until then, say now and again that the work goes on, which lets the parent cancel it too."""
+    start = time.monotonic()
+    with contextlib.suppress(OSError):
+        while not select.select([0], [], [], _HEARTBEAT_SECONDS)[0]:
+            _tell("progress", f"Still setting up Julia, after {time.monotonic() - start:.0f} s")
     os.killpg(0, signal.SIGKILL)
 
 
@@ -67,7 +80,7 @@ def _resolve(home: Path, manifest: dict[str, Any], juliacall: str) -> tuple[str,
         resolved = juliapkg.resolve(dry_run=True)
         if not resolved:
             _require_a_source(project, offline)
-            print("@progress Installing Julia's packages, which happens once and takes some minutes")
+            _tell("progress", "Installing Julia's packages, which happens once and takes some minutes")
         if ours and not offline and not (resolved and (project / "Manifest.toml").exists()):
             # It may have been written by another version of Julia.
             (project / "Manifest.toml").unlink(missing_ok=True)
@@ -152,7 +165,7 @@ def _precompile(
         "--startup-file=no",
         str(Path(__file__).with_name("precompile.jl")),
     ]
-    facts: dict[str, list[str]] = {"missing": [], "version": [], "cache": []}
+    facts: dict[str, list[str]] = {"missing": [], "version": [], "file": []}
     try:
         julia = subprocess.Popen(
             [*command, juliacall, *needed], env={**os.environ, **variables}, stdout=subprocess.PIPE, text=True
@@ -177,9 +190,9 @@ def _precompile(
             f"The Julia project {project} lacks {', '.join(facts['missing'])}. Add what is missing with: "
             f"{executable} --project={project} -e 'using Pkg; Pkg.add([{', '.join(specs)}])'"
         )
-    if julia.wait() or not facts["cache"]:
+    if julia.wait() or not facts["file"]:
         raise Unavailable(f"{executable} could not load adbench's Julia package: {{error}} {{install}}")
-    return {"versions": dict(text.split() for text in facts["version"]), "caches": facts["cache"]}
+    return {"versions": dict(text.split() for text in facts["version"]), "files": facts["file"]}
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ function main(juliacall, needed...)
     isempty(lacking) || return
     println("version Julia ", VERSION)
     foreach(id -> println("version ", id.name, " ", version_of(id)), ids)
+    foreach(id -> println("file ", Base.locate_package(id)), ids)
     for name in ("PythonCall", "ADBench")
         id = Base.identify_package(name)
         if !Base.isprecompiled(id)
@@ -30,7 +31,7 @@ function main(juliacall, needed...)
     end
     id = Base.identify_package("ADBench")
     Base.require(id)
-    println("cache ", Base.pkgorigins[id].cachepath)
+    println("file ", Base.pkgorigins[id].cachepath)
 end
 
 main(ARGS...)

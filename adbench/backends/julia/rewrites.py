@@ -14,7 +14,9 @@ from adbench.program.prune import prune
 # What these do to whole numbers and truth values, they do to the same values as floats.
 _COUNTING = {"add", "subtract", "multiply", "negative", "abs", "maximum", "minimum", "sum", "cumsum", "where"}
 _MOVING = {"reshape", "broadcast_to", "transpose", "concatenate", "stack", "diagonal", "index"}
-_LOGIC = {"logical_and": "minimum", "logical_or": "maximum", "all": "min", "any": "max"}
+_LOGIC = {"logical_and": "multiply", "logical_or": "maximum", "all": "min", "any": "max"}
+# Each further step may bring one more argument, and so one more partial for every entry.
+_MOST_FUSED_STEPS = 32
 
 
 def suited(program: Program, options: Options) -> Program:
@@ -118,8 +120,10 @@ class _Indicators:
             return add("indicator", *map(number, node.inputs), test=row_of(node).name)
         if node.op == "cast" and node.inputs[0].dtype == "bool":
             return self._twins[node.inputs[0]]
-        if (node.op == "cast" and node.outputs[0].dtype == "bool") or node.op == "logical_not":
-            return add("indicator", number(node.inputs[0]), _ZERO, test="!=" if node.op == "cast" else "==")
+        if node.op == "cast" and node.outputs[0].dtype == "bool":
+            return add("indicator", number(node.inputs[0]), constant(0.0, literal=True), test="!=")
+        if node.op == "logical_not":
+            return add("subtract", constant(1.0, literal=True), number(node.inputs[0]))
         if node.op == "logical_xor":
             return add("indicator", *map(number, node.inputs), test="!=")
         if node.op == "index":
@@ -129,9 +133,6 @@ class _Indicators:
         if node.op in _COUNTING or node.op in _MOVING or node.op in _LOGIC:
             return add(_LOGIC.get(node.op, node.op), *map(number, node.inputs), **node.params)
         return None
-
-
-_ZERO = constant(0.0, literal=True)
 
 
 def _fuse_selections(nodes: Iterator[Node], tracked: set[Value], uses: Counter[Value]) -> list[Node]:
@@ -160,7 +161,3 @@ def _fuse_selections(nodes: Iterator[Node], tracked: set[Value], uses: Counter[V
             node = Node("fused", tuple(leaves), node.outputs, {"steps": steps[::-1]}, (), node.source)
         done.append(node)
     return done[::-1]
-
-
-# Each further step may bring one more argument, and so one more partial for every entry.
-_MOST_FUSED_STEPS = 32

@@ -67,7 +67,9 @@ class Writer:
 
     def define(self, value: Value, expression: Expr, *, nearby: bool) -> None:
         """`nearby` says that the block that makes `value` reads it, and no nested one."""
-        short = len(expression.text) <= (_LONGEST_BROADCAST if expression.dotted else _LONGEST)
+        short = len(expression.text) <= (
+            _LONGEST_BROADCAST if expression.dotted and not self.records else _LONGEST
+        )
         if nearby and short and self.uses[value] == 1 and value.name is None:
             self._held[value] = expression
         else:
