@@ -34,7 +34,9 @@ def list_backends(catalog: Catalog) -> dict[str, Any]:
     backends = []
     for runtime in registry.runtimes():
         faults = [finding for finding in runtime.diagnose() if not finding.ok]
-        detail = " ".join(f"{fault.subject}: {fault.detail} {fault.remedy}".strip() for fault in faults)
+        detail = " ".join(
+            f"{fault.subject}: {fault.detail.rstrip('.')}. {fault.remedy}".strip() for fault in faults
+        )
         state = {"runtime": runtime.name, "available": not faults, "detail": detail}
         backends += [{"name": name, **state} for name in runtime.backends]
     return {"backends": backends}

@@ -151,7 +151,7 @@ class Problems(BaseModel):
 class Backend(BaseModel):
     name: str
     runtime: str
-    available: bool
+    available: bool = Field(description="False also while a runtime awaits the set-up of its first run.")
     detail: str = Field(description="What is missing, and the remedy.")
 
 

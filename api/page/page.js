@@ -60,7 +60,7 @@ function complain(error, place = "trouble") {
 
 function choice(name, checked, note = "") {
   const box = make("input", { type: "checkbox", value: name, checked });
-  const mark = note ? make("span", { className: "aside" }, "(not installed)") : "";
+  const mark = note ? make("span", { className: "aside" }, "(not set up)") : "";
   return make("label", { className: "choice", title: note }, box, name, mark);
 }
 
@@ -82,7 +82,7 @@ async function showChoices() {
 
 async function showBackends() {
   const { backends } = await askJson("backends");
-  $("backends").replaceChildren(...backends.map((each) => choice(each.name, each.available, each.detail)));
+  $("backends").replaceChildren(...backends.map((each) => choice(each.name, true, each.detail)));
   $("submit").disabled = false;
 }
 
@@ -111,7 +111,8 @@ async function submit(event) {
   const request = {
     problem_id: $("problem").value,
     sizes: Object.fromEntries(sizes),
-    backends: chosen("backends"),
+    // "all" also brings in the problem's own rows, such as a hand-written gradient.
+    backends: $("backends").querySelector("input:not(:checked)") ? chosen("backends") : "all",
     operators: $("operators").childElementCount ? chosen("operators") : null,
     timed: !$("check-only").checked,
   };

@@ -92,7 +92,8 @@ def test_cancel_failures_and_history(server, open_page):
         page.get_by_role("button", name="Cancel").click()
         expect(page.locator("#run-status")).to_have_text("cancelled")
 
-    newest = page.locator("#runs a").first.get_attribute("href")
+    newest = page.evaluate("location.hash")
+    expect(page.locator("#runs a").first).to_have_attribute("href", newest)
     page.get_by_role("button", name="Older").click()
     expect(page.locator("#runs a").first).not_to_have_attribute("href", newest)
     page.get_by_role("button", name="Newer").click()
