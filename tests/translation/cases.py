@@ -393,6 +393,8 @@ PANDAS = [
     r = (FRAME.gaps * v).rolling(2); r.sum(), r.mean(), r.var(), r.std(ddof=0)
     pd.concat([FRAME.y * s, FRAME.z[:2]], axis=1), pd.concat({"a": FRAME.y * s, "b": FRAME.gaps}).sum()
     r = FRAME.y * s; r.apply(math.exp), r.map(lambda z: z if z > 0 else t), r.gt(0), r.between(0, 1)
+    r = (FRAME.y * s).groupby(FRAME.g); r.apply(lambda z: np.exp(z).sum()), r.agg("sum"), [z for _, z in r]
+    r = FRAME.gaps * s; r**0, 1**r, np.fmax(r, 0), (r > 0) & (FRAME.z > 0), ~(r > 0), np.isnan(r)
     FRAME.g.map({"a": s, "b": t}), FRAME.g.map(pd.Series(b, list("cab"))), b[pd.Series(GROUP)]
     pd.Series(v), pd.Series(s, index=[1, 2]), pd.DataFrame(M, columns=list("abcd"))
     pd.DataFrame({"a": v, "y": FRAME.y})

@@ -58,7 +58,7 @@ MASKED = table("""
     stats.gamma.logpdf(COUNTS, 1, scale=t), stats.beta.pdf(GRID, t, s)
     stats.genpareto.pdf(COUNTS, -s, scale=t)
     np.log(v * MASK, out=np.zeros(4), where=v * MASK > 0), np.divide(v, COUNTS, out=w, where=COUNTS > 0)
-    np.piecewise(v, [v > 0], [np.sqrt, 0.0]), distance.cdist(M, M), sp.boxcox(p, u * MASK)
+    np.piecewise(v, [v > 0], [np.sqrt, 0.0]), distance.pdist(M[GROUP]), sp.boxcox(p, u * MASK)
     ((FRAME.gaps - s) ** 2 / t).sum(), np.exp(FRAME[["y", "gaps"]] @ b[:2]).mean()
     (((FRAME.y * s).shift(1) - t) ** 2).sum(), np.exp((FRAME.gaps * s).rolling(2).mean() * t).sum()
 """)

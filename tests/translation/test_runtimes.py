@@ -57,7 +57,8 @@ BATCHES = {
 
 # What a library lacks. The backend has to say so, and must not fail or return a wrong number.
 UNSUPPORTED = {
-    (name, "incomplete beta") for name in ("torch", "forwarddiff", "reversediff", "reversediff-compiled")
+    "incomplete beta": ("torch", "forwarddiff", "reversediff", "reversediff-compiled"),
+    "eigenvalues": ("reversediff", "reversediff-compiled"),
 }
 
 
@@ -78,7 +79,7 @@ def test_the_reference_agrees_with_numpy(batch):
 
 @pytest.mark.parametrize("batch", BATCHES)
 def test_primitives(backend, batch, pool):
-    if (backend, batch) in UNSUPPORTED:
+    if backend in UNSUPPORTED.get(batch, ()):
         assert harness.disagreement(backend, BATCHES[batch], pool).startswith("unsupported")
     else:
         assert harness.faults(backend, BATCHES[batch], pool) == {}

@@ -12,17 +12,25 @@ from adbench.capture.library.arguments import refuse_argument, translation
 from adbench.capture.library.linalg import vector_norm
 from adbench.capture.library.rearranging import rearranged
 from adbench.capture.library.special import guarded
-from adbench.capture.tracer import apply, asarray, is_traced
+from adbench.capture.tracer import asarray, is_traced
 
 
 def _weighted_sum(terms: Any, w: Any) -> Any:
     return (terms if w is None else terms * asarray(w)).sum(-1)
 
 
+def _root(total: Any, p: Any = None) -> Any:
+    """The distance between equal rows, as on a kernel's diagonal, is zero with a derivative of zero."""
+    apart = total != 0
+    safe = guarded(apart, total, 1.0)
+    return guarded(apart, np.sqrt(safe) if p is None else safe ** (1 / p), 0.0)
+
+
 def _minkowski(u: Any, v: Any, p: Any = 2, w: Any = None) -> Any:
-    if w is None and not is_traced(p):
-        return vector_norm(u - v, axis=-1, ord=p)
-    return _weighted_sum(abs(u - v) ** p, w) ** (1 / p)
+    if not is_traced(p) and p == np.inf:
+        return (abs(u - v) if w is None else abs(u - v) * (asarray(w) > 0)).max(-1)
+    squared = not is_traced(p) and p == 2
+    return _root(_weighted_sum((u - v) ** 2, w)) if squared else _root(_weighted_sum(abs(u - v) ** p, w), p)
 
 
 def _cosine(u: Any, v: Any) -> Any:
@@ -36,8 +44,8 @@ METRICS: dict[str, Callable[..., Any]] = {
     "cityblock": lambda u, v, w=None: _weighted_sum(abs(u - v), w),
     "chebyshev": lambda u, v: _minkowski(u, v, np.inf),
     "minkowski": _minkowski,
-    "seuclidean": lambda u, v, V: vector_norm((u - v) / np.sqrt(asarray(V)), axis=-1),
-    "mahalanobis": lambda u, v, VI: np.sqrt((((u - v) @ asarray(VI)) * (u - v)).sum(-1)),
+    "seuclidean": lambda u, v, V: _minkowski(u, v, 2, 1 / asarray(V)),
+    "mahalanobis": lambda u, v, VI: _root((((u - v) @ asarray(VI)) * (u - v)).sum(-1)),
     "cosine": _cosine,
     "correlation": lambda u, v: _cosine(u - u.mean(-1, keepdims=True), v - v.mean(-1, keepdims=True)),
 }
@@ -63,14 +71,7 @@ def pdist(X: Any, metric: Any = "euclidean", **options: Any) -> Any:
 
 @translation(distance.cdist)
 def cdist(XA: Any, XB: Any, metric: Any = "euclidean", **options: Any) -> Any:
-    XA, XB = asarray(XA), asarray(XB)
-    u, v = XA[:, None], XB
-    if metric in ("euclidean", "minkowski", "seuclidean", "mahalanobis") and XA.shape == XB.shape:
-        # A point's distance to itself is zero whatever the parameters, but a root has no derivative there.
-        apart = (u != v).any(-1)
-        moved = apply("where", apart[..., None], u, v + 1)
-        return guarded(apart, _measure(distance.cdist, metric, moved, v, options), 0.0)
-    return _measure(distance.cdist, metric, u, v, options)
+    return _measure(distance.cdist, metric, asarray(XA)[:, None], asarray(XB), options)
 
 
 @translation(distance.squareform)

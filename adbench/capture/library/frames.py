@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -57,13 +58,18 @@ def _cellwise(action: Callable[..., Any], *operands: Any, axis: int = 1, spreads
     return labelled_like(like, result, *sources, missing=missing)
 
 
-def _elementwise(function: Any, *operands: Any, axis: int = 1, **kwargs: Any) -> Any:
-    absorbs = isinstance(function, np.ufunc) and (
-        function in (np.fmax, np.fmin) or any(each.endswith("?") for each in function.types)
+def _spreads_nan(function: Any, operands: tuple[Any, ...]) -> bool:
+    """Whether a NaN in any operand always gives NaN."""
+    if function in (np.power, np.float_power, pow):
+        return not any(isinstance(each, Real) and each == unit for each, unit in zip(operands, (1, 0)))
+    return function not in (np.fmax, np.fmin) and not any(
+        each in function.types for each in ("d->?", "dd->?")
     )
-    absorbs = absorbs and function not in (np.add, np.multiply, np.maximum, np.minimum, np.abs)
+
+
+def _elementwise(function: Any, *operands: Any, axis: int = 1, **kwargs: Any) -> Any:
     action = functools.partial(_run, function, **kwargs)
-    return _cellwise(action, *operands, axis=axis, spreads_nan=not absorbs)
+    return _cellwise(action, *operands, axis=axis, spreads_nan=_spreads_nan(function, operands))
 
 
 def _dot(a: Any, b: Any) -> Any:

@@ -1,16 +1,18 @@
 """`groupby` and `rolling` on a Series that depends on the parameters."""
 
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
+from adbench.capture.calls import call, steps
 from adbench.capture.library.labelled import bare, labelled_like, note_skipped, refuse_pandas, stand_in
 from adbench.capture.library.reductions import group_sums
 from adbench.capture.library.special import guarded
-from adbench.capture.tracer import is_traced
+from adbench.capture.tracer import asarray, is_traced
 
 _ON_ROWS: dict[str, Any] = {"max": np.nanmax, "min": np.nanmin, "prod": np.nanprod, "median": np.nanmedian}
 
@@ -63,7 +65,21 @@ class Groups:
         variances = self._sums(deviations**2) / np.maximum(counts - ddof, 0)
         return variances if method == "var" else np.sqrt(variances)
 
-    def agg(self, method: str, **options: Any) -> Any:
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        rows = (np.flatnonzero(self.codes == code) for code in range(len(self.like)))
+        return ((key, self.item.iloc[each]) for key, each in zip(self.like.index, rows))
+
+    def apply(self, function: Any) -> Any:
+        results = [call(function)(group) for _, group in steps(self)]
+        if any(map(np.ndim, results)):
+            refuse_pandas("`groupby(...).apply` with a result that is not one number")
+        return labelled_like(self.like, asarray(results), self.item, missing=False)
+
+    def agg(self, method: Any, *others: Any, **options: Any) -> Any:
+        if callable(method) and not (others or options):
+            return self.apply(method)
+        if others or options.keys() - {"ddof"}:
+            refuse_pandas(f"`groupby(...).{method}` with these arguments")
         return labelled_like(self.like, self._statistic(method, **options), self.item, missing=False)
 
     def transform(self, method: str, **options: Any) -> Any:

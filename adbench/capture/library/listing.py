@@ -19,6 +19,8 @@ _MODULES = (
     "numpy.polynomial.hermite_e scipy.linalg scipy.special scipy.spatial.distance scipy.integrate "
     "scipy.interpolate scipy.signal scipy.stats pandas math adbench.rules"
 )
+# Registered so that their refusals can say what to write.
+_REFUSED = ("float32", "single", "nonzero", "flatnonzero", "argwhere")
 
 
 def _row(heading: str, names: list[str]) -> str:
@@ -26,8 +28,9 @@ def _row(heading: str, names: list[str]) -> str:
 
 
 def _translated(namespace: object) -> list[str]:
-    members = vars(namespace).items()
-    return [name for name, member in members if not name.startswith("_") and translation_of(member)]
+    members = vars(namespace)
+    public = [name for name in members.get("__all__", members) if name[0] != "_" and name not in _REFUSED]
+    return [name for name in dict.fromkeys(public) if translation_of(members.get(name))]
 
 
 def functions() -> list[str]:
