@@ -35,6 +35,7 @@ function columns(a, dims)
     moved = permutedims(a, NTuple{ndims(a),Int}([dims..., kept...]))
     return reshape(moved, :, prod(reduced_size(a, dims)))
 end
+columns(a::Matrix, (axis,)::Tuple{Int}) = axis == 1 ? a : permutedims(a)
 
 "Reduce with `f`, a function of a vector."
 function over(f::F, a, dims) where {F}

@@ -13,8 +13,8 @@ end
 
 inverse(a) = or_nan(() -> inv(a), a)
 solve(a, b) = or_nan(() -> unpack(a) \ unpack(b), a, b)
-solve_lower(a, b) = solve_triangle(LowerTriangular(unpack(a)), b)
-solve_upper(a, b) = solve_triangle(UpperTriangular(unpack(a)), b)
+solve_lower(a, b) = solve_triangle(LowerTriangular(a), b)
+solve_upper(a, b) = solve_triangle(UpperTriangular(a), b)
 
 function solve_triangle(a, b)
     singular = any(i -> iszero(primal(a[i, i])), axes(a, 1))
@@ -22,8 +22,8 @@ function solve_triangle(a, b)
 end
 
 function lower_cholesky(a)
-    factors = cholesky!(Symmetric(buffer(number_type(a), a), :L); check = false)
-    return pack(issuccess(factors) ? tril!(factors.factors) : nans(size(a), a))
+    factors = cholesky!(Symmetric(buffer(number_type(a), LowerTriangular(a)), :L); check = false)
+    return pack(issuccess(factors) ? factors.factors : nans(size(a), a))
 end
 
 function slogdet(a)
