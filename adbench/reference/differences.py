@@ -161,6 +161,10 @@ class PreciseNeighbourhood(Neighbourhood):
         sizes = abs(rough(self._sampled(rung, np.zeros(self.x.size))))
         return np.ldexp(sizes, 6 - rung.bits - order * rung.exponent)
 
+    def uncertainty(self, order: int, rung: Rung) -> np.ndarray:
+        """The same with what cancels inside the function, where that is worth an evaluation to learn."""
+        return self.resolution(order, rung)
+
     def estimate(self, directions: Directions, variant: Any = None) -> np.ndarray:
         order = len(directions)
         stencil = difference(directions, self.x.size)
@@ -186,7 +190,7 @@ class PreciseNeighbourhood(Neighbourhood):
         def two_sided(rung: Rung) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             stencils = (difference(directions, self.x.size, side) for side in (1, -1))
             ahead, behind = (self.quotient(stencil, order, rung) for stencil in stencils)
-            return ahead / 2 + behind / 2, abs(ahead - behind), self.resolution(order, rung)
+            return ahead / 2 + behind / 2, abs(ahead - behind), self.uncertainty(order, rung)
 
         value, gap, noise = two_sided(rungs[0])
         for coarse, fine in itertools.pairwise(rungs):
@@ -234,7 +238,7 @@ class PreciseNeighbourhood(Neighbourhood):
                 break
             earlier, defect = defect, abs(self.quotient(stencil, order, fine))
             shrink = math.sqrt(2.0 ** ((fine.exponent - coarse.exponent) / 2))
-            gone |= defect <= np.maximum(shrink * earlier, self.resolution(order, fine))
+            gone |= defect <= np.maximum(shrink * earlier, self.uncertainty(order, fine))
         return bool(gone.all())
 
 

@@ -56,6 +56,13 @@ class ProgramNeighbourhood(PreciseNeighbourhood):
         ]
         return np.mean(quotients, axis=0)
 
+    def uncertainty(self, order: int, rung: Rung) -> np.ndarray:
+        if not self.reference.paired:
+            return self.resolution(order, rung)
+        # Pairs round where float64 does, only with twice the bits.
+        inside = np.nan_to_num(self.rounding((), 0, False), posinf=0.0)
+        return self.resolution(order, rung) + np.ldexp(inside, 58 - pairs.BITS - order * rung.exponent)
+
     def sample(self, rung: Rung, offset: np.ndarray, variant: Any) -> np.ndarray:
         key = rung.bits, variant
         if key not in self._machines:

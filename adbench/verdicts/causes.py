@@ -59,7 +59,12 @@ def masked(node: Node, shown: Node | None, bad_data: tuple[str, bool] | None) ->
         "Give that operation a safe argument wherever its result is discarded, and keep the outer np.where: "
         "safe = np.where(ok, t, 1.0), then np.where(ok, f(safe), other)."
     )
-    if bad_data and bad_data[1]:
+    if shown is not None and shown.op in ("logsumexp", "logaddexp", "softmax", "log_softmax"):
+        fix = (
+            "Write a large finite number, such as -1e30, for the log of an impossible case, "
+            "in place of -np.inf."
+        )
+    elif bad_data and bad_data[1]:
         name = bad_data[0]
         fix = (
             f"Keep the infinite {name} out of the arithmetic: safe = np.where(np.isinf({name}), 0.0, "

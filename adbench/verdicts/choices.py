@@ -103,7 +103,7 @@ class Trace(Interpreter):
         self.max_trips = max_trips or self.max_trips
         self.outcomes: dict[Node, list[Any]] = defaultdict(list)
         self.inputs: dict[Node, list[list[Any]]] = defaultdict(list)
-        self.ended, self.out_of_range = True, False
+        self.ended, self.out_of_range, self.overflows = True, False, False
         try:
             with np.errstate(all="ignore", over="call", under="call", call=self._note_range):
                 self.result = np.ravel(np.asarray(self.run_block(program.body, [x])[0], dtype=float))
@@ -111,8 +111,8 @@ class Trace(Interpreter):
             self.result, self.ended = np.full(program.output.size, np.nan), isinstance(error, IndexError)
         self.values = {}
 
-    def _note_range(self, *_: Any) -> None:
-        self.out_of_range = True
+    def _note_range(self, kind: str, _: int) -> None:
+        self.out_of_range, self.overflows = True, self.overflows or kind == "overflow"
 
     @property
     def finite(self) -> bool:

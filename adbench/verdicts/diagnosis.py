@@ -13,6 +13,7 @@ from adbench.subject import Subject
 from adbench.verdicts import causes, ports, slices, tapes
 from adbench.verdicts import symptoms as signs
 from adbench.verdicts.causes import Diagnosis
+from adbench.verdicts.choices import Trace
 from adbench.verdicts.location import Locator
 from adbench.verdicts.symptoms import Symptom
 from adbench.verdicts.trial import Outcome, Trial
@@ -96,30 +97,38 @@ def _from_symptoms(
     if fault.lost and node is not None and not (local and earliest(signs.TIE)):
         return causes.tail(node, "cancellation")
     value_wrong = fault.finding is not None and fault.finding.value_wrong
-    bad, overflow = earliest(signs.NOT_FINITE), earliest(signs.OVERFLOW)
-    if (
-        overflow
-        and not (bad and bad.bad_data)
-        and (value_wrong or (bad and not _is_discarded(trial, bad.node)))
-    ):
+    bad, overflow, steep = earliest(signs.NOT_FINITE), earliest(signs.OVERFLOW), first(signs.STEEP)
+    masked = bad is not None and (bad.bad_data is not None or _is_discarded(trial, fault.probe.x, bad.node))
+    if overflow and not masked and (value_wrong or bad):
         return causes.tail(overflow.node, "overflow")
     if bad and fault.broken:
-        if value_wrong and not bad.bad_data and not _is_discarded(trial, bad.node):
+        if value_wrong and not masked:
             return causes.tail(bad.node, "cancellation")
         return causes.masked(bad.node, node, bad.bad_data)
     lasting = nearby is not None and nearby.faulty
-    if (steep := first(signs.STEEP)) and fault.broken and (lasting or _is_discarded(trial, steep.node)):
+    if steep and fault.broken and (lasting or _is_discarded(trial, fault.probe.x, steep.node)):
         return causes.masked_slope(steep.node)
     if not lasting and (corner := steep or earliest(signs.TIE)):
         return causes.kink(corner.node, node)
     return causes.degenerate(matrix.node, matrix.kind) if matrix and not lasting else None
 
 
-def _is_discarded(trial: Trial, node: Node) -> bool:
-    """Whether the node's result passes through a `where`."""
+def _is_discarded(trial: Trial, x: np.ndarray, node: Node) -> bool:
+    """Whether the node feeds an arm of a `where` that is passed over at `x`."""
     program = trial.program
     assert program is not None
-    return any(each.op == "where" and node in slices.ancestors(program, each) for each in program.body.walk())
+    selections = [
+        each for each in program.body.walk() if each.op == "where" and each.outputs[0].dtype == "float"
+    ]
+    makers = {value: each for each in program.body.walk() for value in each.outputs}
+    conditions = Trace(program, x, selections).outcomes
+    return any(
+        arm in makers
+        and np.any(np.equal(conditions[each], dropped))
+        and node in slices.ancestors(program, makers[arm])
+        for each in selections
+        for arm, dropped in zip(each.inputs[1:], (False, True))
+    )
 
 
 def _only_in_tail(trial: Trial, locator: Locator, node: Node, x: np.ndarray) -> bool:

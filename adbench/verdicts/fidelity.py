@@ -6,13 +6,10 @@ from adbench.capture.fidelity import plain_value
 from adbench.capture.snapshot import parts
 from adbench.errors import AdbenchError, InputError, TranslationError
 from adbench.problem import Problem
-from adbench.program.graph import Program
 from adbench.reference.differences import KINK, NO_CONVERGENCE
 from adbench.reference.programs import ProgramNeighbourhood
 from adbench.verdicts.choices import Trace, rounding_decides
 from adbench.verdicts.probes import Probe
-from adbench.verdicts.slices import ancestors
-from adbench.verdicts.symptoms import INVALID, symptoms
 from adbench.verdicts.tolerance import within_rounding
 from adbench.verdicts.wording import point_text
 
@@ -42,8 +39,6 @@ def obstacle(problem: Problem, terms: bool, probe: Probe, near: ProgramNeighbour
         if rounding_decides(near.reference, probe.x):
             return KINK
         return "" if given and run.out_of_range else NO_CONVERGENCE
-    if np.isnan(run.result).any() and _nan_meets_a_bound(program, probe.x):
-        return OUTSIDE
     if np.allclose(near.value, plain, rtol=1e-5, atol=1e-6) and (name := _short_floats(problem)):
         raise InputError(
             f"{name} holds floats shorter than float64, and {problem.name} loses digits to them in NumPy. "
@@ -56,13 +51,6 @@ def obstacle(problem: Problem, terms: bool, probe: Probe, near: ProgramNeighbour
         return KINK
     worst = int(np.argmax(np.nan_to_num(abs(plain - run.result), nan=np.inf)))
     raise _mismatch(problem, probe, repr(float(plain[worst])), repr(float(run.result[worst])))
-
-
-def _nan_meets_a_bound(program: Program, x: np.ndarray) -> bool:
-    """Python's max(floor, nan) is the floor, where every array library's is NaN."""
-    invalid = {each.node for each in symptoms(program, x) if each.kind == INVALID}
-    bounds = (node for node in program.body.walk() if node.op in ("maximum", "minimum", "max", "min"))
-    return any(invalid & ancestors(program, node) for node in bounds)
 
 
 def _short_floats(problem: Problem) -> str | None:

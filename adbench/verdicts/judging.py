@@ -55,7 +55,8 @@ def judge(trial: Trial, subject: Subject) -> Judgement:
     kept = max(_KEPT_NUMBERS // max(answered[0][1][1].size, 1), 1) if answered else 0
     return replace(
         judgement,
-        max_error=float(errors.max()) if errors.size else np.nan,
+        # In the summary NaN means "not measured", so a NaN result counts as infinitely far out.
+        max_error=float(np.where(np.isnan(errors), np.inf, errors).max()) if errors.size else np.nan,
         checked=_account(trial, subject, outcomes, allowed),
         checks=checks,
         results=dict(answered[:kept]),

@@ -78,6 +78,8 @@ class Search:
                 for lever in levers:
                     for x in self._beyond(start, lever):
                         trace = self._paid(x)
+                        if trace.overflows and not origin.overflows:
+                            continue  # a fault there would be the search's doing
                         if trace.differs(origin, goal):
                             if trace.finite:
                                 return trace
@@ -130,7 +132,7 @@ class Search:
                 x = self._tie(node, start, traces) if node in ties else self._degenerate(node, start)
             except _SpentError:
                 x = None
-            if x is not None:
+            if x is not None and not self.trace(x).overflows:
                 yield "singular" if node.op == "det" else "edge", x
             left -= allowed - max(self._runs, 0)
 

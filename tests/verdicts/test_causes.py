@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 import scipy.special as sp
+from scipy import stats
 
 import adbench
 
@@ -47,6 +48,15 @@ def distances_made_safe(x, data):
     return np.sum(np.exp(-np.where(squares == 0, 0.0, np.sqrt(np.where(squares == 0, 1.0, squares)))))
 
 
+def impossible_state(x, data):
+    paths = np.array([[0.0, -1.0], [-np.inf, -np.inf]]) + x  # here
+    return sp.logsumexp(sp.logsumexp(paths, axis=1))
+
+
+def very_unlikely_state(x, data):
+    return sp.logsumexp(sp.logsumexp(np.array([[0.0, -1.0], [-1e30, -1e30]]) + x, axis=1))
+
+
 def kinks_at_an_offset(x, data):
     t = x[0] - 2.75
     top = np.maximum(t, 0)  # here
@@ -55,6 +65,15 @@ def kinks_at_an_offset(x, data):
 
 def logaddexp_at_an_offset(x, data):
     return x[1] * (x[0] - 2.75) - np.logaddexp(0, x[0] - 2.75)
+
+
+def norm_inside_a_distribution(x, data):
+    distance = np.linalg.norm(x - 0.375)  # here
+    return stats.norm.logpdf(0.2, distance**2, np.exp(x[0]))
+
+
+def squares_inside_a_distribution(x, data):
+    return stats.norm.logpdf(0.2, np.sum((x - 0.375) ** 2), np.exp(x[0]))
 
 
 def constant_special_case(x, data):
@@ -158,7 +177,9 @@ FAULTS = [
     (root_in_a_discarded_arm, "torch", "masked-nan", root_of_a_safe_argument),
     (distances_with_a_zero_diagonal, "torch", "masked-nan", distances_made_safe),
     (missing_in_a_branch_in_a_loop, "torch", "masked-nan", None),
+    (impossible_state, "torch", "masked-nan", very_unlikely_state),
     (kinks_at_an_offset, "jax", "kink", logaddexp_at_an_offset),
+    (norm_inside_a_distribution, "jax", "kink", squares_inside_a_distribution),
     (constant_special_case, "torch", "kink", series_special_case),
     (repeated_eigenvalue, "torch", "degenerate-matrix", solved_instead),
     (singular_away_from_special_points, "torch", "degenerate-matrix", determinant_written_out),

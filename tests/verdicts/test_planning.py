@@ -67,6 +67,17 @@ def test_a_threshold_is_solved_for_among_many_parameters():
     assert x[137] - x[20] > 1e4
 
 
+def test_no_point_is_solved_for_where_the_function_overflows():
+    def f(x, data):
+        return np.where(1 / (1 + np.exp(x[0])) > 0, -(x[0] ** 2), 0.0)
+
+    assert max(x[0] for x in points(plan_for(adbench.LogDensity(f, dim=1))).values()) < 709
+
+
+def test_a_nan_result_is_infinitely_far_out(judged):
+    assert judged(gamma, [1.0, 0.5], lambda x: np.array([2.0, np.nan])).max_error == np.inf
+
+
 def test_a_branch_that_was_never_crossed_is_noted():
     def f(x, data):
         return x[0] if np.sin(x[0]) > 2 else -x[0]
@@ -89,11 +100,6 @@ def test_float32_data_is_named_and_not_taken_for_our_fault():
     data = {"y": np.linspace(0, 9, 50, dtype=np.float32)}
     with pytest.raises(InputError, match=r"'y'.*astype\(float\)"):
         plan_for(adbench.LogDensity(lambda x, data: np.sum(np.exp(float(x[0]) * data["y"])), data, dim=1))
-
-
-def test_a_nan_that_pythons_max_drops_is_outside_the_support():
-    plan = plan_for(adbench.LogDensity(lambda x, data: max(-50.0, np.log(x[0])), x0=[0.7]), points=[[-1.0]])
-    assert list(points(plan)) == [("given-1", "outside the support")]
 
 
 def test_too_much_work_is_unverified(judged, monkeypatch):

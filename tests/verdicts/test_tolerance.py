@@ -166,7 +166,8 @@ def test_a_kink_within_rounding_blames_nobody(judged):
     def f(x, data):
         return abs(x[0] + 1000.0 - 1000.1)
 
-    assert judged(f, [0.1], lambda x: np.zeros(1)).cause == "kink"
+    assert judged(f, [0.1], lambda x: np.sign(x + 1000.0 - 1000.1)).cause == "kink"
+    assert judged(f, [0.1], lambda x: np.full(1, 5.0)).verdict == "wrong"
 
 
 def test_a_second_order_kink_matters_to_second_derivatives_alone(judged):
