@@ -19,17 +19,35 @@ if TYPE_CHECKING:
 
 _LONGEST_MESSAGE = 1_200
 _REUSED = "Preparation gained from code that this Julia process had compiled already."
+_LOAD = """
+try
+    @eval import ADBench
+    "ready " * Base.invokelatest(() -> ADBench.entry_points())
+catch error
+    "failed " * sprint(showerror, error)
+end
+"""
 
 
 def start(threads: int) -> JuliaAdapter:
     # NumPy is imported only after this: Julia must be the first to load the libraries that both bring.
     try:
         juliacall = import_module("juliacall")
-        addresses = juliacall.Main.seval("import ADBench; ADBench.entry_points()")
+        outcome, _, said = _evaluate(juliacall.CONFIG["lib"], _LOAD).partition(" ")
     except Exception as error:
-        reason = str(error).strip().partition("\nStacktrace")[0][:_LONGEST_MESSAGE]
-        raise UnavailableError(f"Julia did not start: {reason} Run `adbench doctor`.") from None
-    return JuliaAdapter(Bridge(*map(int, addresses.split())), threads, juliacall.__version__)
+        outcome, said = "failed", str(error)
+    if outcome != "ready":
+        reason = said.strip()[:_LONGEST_MESSAGE].rstrip(".")
+        raise UnavailableError(f"Julia did not start: {reason}. Run `adbench doctor`.")
+    return JuliaAdapter(Bridge(*map(int, said.split())), threads, juliacall.__version__)
+
+
+def _evaluate(libjulia: ctypes.CDLL, script: str) -> str:
+    """The string that `script` gives. juliacall's `seval` would spend a third of the start compiling."""
+    evaluate = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)(("jl_eval_string", libjulia))
+    text_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.c_void_p)(("jl_string_ptr", libjulia))
+    found = evaluate(script.encode())
+    return text_of(found).decode(errors="replace") if found else "failed an error escaped its handler"
 
 
 class Bridge:
