@@ -71,7 +71,6 @@ end
         rehearse(Workload.instructions, "reversediff", "value", 2)
     end
     entry_points()
-    Meta.parse(SubString("import ADBench"))  # as juliacall's `seval` does
     answer(map(Vector{UInt8}, ["start", string(BLAS.get_num_threads())]))
     empty!(ENTRIES)
     empty!(HANDLES)
