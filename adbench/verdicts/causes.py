@@ -80,9 +80,8 @@ def masked(node: Node, shown: Node | None, bad_data: tuple[str, bool] | None) ->
             "Compute the term from safe, and keep the mask that drops it."
         )
     explanation = (
-        f"A NaN or infinity in {_operation(node)} does not reach the value, "
-        "but it does reach the derivative, "
-        "since 0 times either is NaN."
+        f"A NaN or infinity in {_operation(node)} leaves no trace in the true value, "
+        "but it reaches the derivative, since 0 times either is NaN."
     )
     return Diagnosis(
         MASKED, explanation + _also(node, shown, "The derivative is first wrong"), fix, node.source

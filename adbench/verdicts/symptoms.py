@@ -122,7 +122,7 @@ class _Watcher(Interpreter):
     def _bad_data(self, node: Node, inputs: list[Any]) -> tuple[str, bool] | None:
         for value, numbers in zip(node.inputs, inputs):
             if value not in self._varying and not np.isfinite(numbers).all():
-                name = value.name if value.name and value.name.isidentifier() else "value"
+                name = value.name if value.name and value.name.isidentifier() else "values"
                 return name, not np.isnan(numbers).any()
         return None
 
