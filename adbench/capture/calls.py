@@ -18,8 +18,8 @@ from adbench.capture.recompile import is_rewritten, twin_of
 from adbench.capture.registry import dispatch, refuse_function, translation_of
 from adbench.capture.slots import Contents
 from adbench.capture.trace import Loop, current, refuse
-from adbench.capture.tracer import Tracer, is_traced
-from adbench.capture.views import blank
+from adbench.capture.tracer import is_traced
+from adbench.capture.views import of_numpy_type
 
 CONTAINERS = (list, dict, set, collections.deque)
 _MUTATORS = frozenset(
@@ -100,7 +100,7 @@ def call(function: Any) -> Any:
     if function is print:
         return lambda *args, **kwargs: None
     if function is hasattr or function is type:
-        return lambda item, *rest: function(_as_numpy_would_be(item), *rest)
+        return lambda item, *rest: function(of_numpy_type(item), *rest)
     if function is next:
         current().scope.irreversible = "Advancing an iterator"
     if function is len or function is iter or function is next:
@@ -130,12 +130,6 @@ def call(function: Any) -> Any:
     if is_user_function(inner) and not inspect.isgeneratorfunction(inner):
         return call(MethodType(inner, owner) if isinstance(function, MethodType) else inner)  # type: ignore[arg-type]
     return functools.partial(_untranslated, function)
-
-
-def _as_numpy_would_be(item: Any) -> Any:
-    if type(item) is not Tracer:
-        return item
-    return blank(item.shape) if item.shape else item.dtype.type(0)
 
 
 def _is_from(item: Any, *packages: str) -> bool:

@@ -74,7 +74,8 @@ def _definition(problem: Problem) -> Source | None:
 def _record(
     problem: Problem, terms: bool, whole_writes: frozenset[Source | None]
 ) -> tuple[Program, frozenset[Source | None]]:
-    trace, x = Trace(whole_writes), Value((problem.dim,), name="x")
+    x = Value((problem.dim,), name="x")
+    trace = Trace(x, whole_writes)
     with trace.active():
         try:
             output, shape = _run(problem, trace, x, terms)

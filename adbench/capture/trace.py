@@ -12,6 +12,7 @@ import numpy as np
 
 from adbench.capture.constants import Constants
 from adbench.capture.origin import current_source, located
+from adbench.capture.signs import Signs
 from adbench.errors import UntranslatableError
 from adbench.program.graph import Block, DType, Node, Shape, Source, Value
 from adbench.program.primitives import PRIMITIVES, make_node
@@ -66,7 +67,8 @@ class Scope:
 
 
 class Trace:
-    def __init__(self, whole_writes: frozenset[Source | None] = frozenset()) -> None:
+    def __init__(self, x: Value | None = None, whole_writes: frozenset[Source | None] = frozenset()) -> None:
+        self.signs = Signs(x)
         self.root = self.scope = Scope()
         self._outer: list[Scope] = []
         self.constants = Constants()
@@ -140,6 +142,8 @@ class Trace:
                 "Write its longest loop with array operations.",
             )
         self.scope.nodes.append(node)
+        if not node.blocks:
+            self.signs.pending.append(node)
         return node
 
     def emit_all(self, op: str, *inputs: Value, **params: Any) -> tuple[Value, ...]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from adbench.capture.constants import owner_of
 from adbench.capture.registry import dispatch, refuse_function, translation_of
+from adbench.capture.signs import Sign
 from adbench.capture.storage import Buffer
 from adbench.capture.trace import current, refuse
 from adbench.program.graph import NUMPY_TYPES, DType, Shape, Value
@@ -319,6 +320,11 @@ def asarray(item: Any) -> Any:
         leaves = [inner for leaf in leaves for inner in leaf]
     stacked = apply("stack", *leaves, axis=0)
     return wrap(current().reshape(lift(stacked), (*shape, *stacked.shape[1:])))
+
+
+def is_surely(item: Any, sign: Sign) -> bool:
+    """Whether every entry is known to have this sign at every x."""
+    return current().signs.of(lift(item)) >= sign
 
 
 def common_dtype(*values: Value) -> DType:

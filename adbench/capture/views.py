@@ -14,6 +14,13 @@ def blank(shape: Shape) -> np.ndarray:
     return np.broadcast_to(np.False_, shape)
 
 
+def of_numpy_type(item: Any) -> Any:
+    """For questions about its type: what a tracer would be in plain NumPy."""
+    if type(item) is not Tracer:
+        return item
+    return blank(item.shape) if item.shape else item.dtype.type(0)
+
+
 def reshape(array: Any, shape: Any) -> Any:
     array = asarray(array)
     if not isinstance(array, Tracer):

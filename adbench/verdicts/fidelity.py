@@ -39,6 +39,9 @@ def obstacle(problem: Problem, terms: bool, probe: Probe, near: ProgramNeighbour
         if rounding_decides(near.reference, probe.x):
             return KINK
         return "" if given and run.out_of_range else NO_CONVERGENCE
+    if run.out_of_range and not run.finite:
+        # An overflow made a NaN that pandas or `max` passed over, where capture had ruled one out.
+        return OUTSIDE
     if np.allclose(near.value, plain, rtol=1e-5, atol=1e-6) and (name := _short_floats(problem)):
         raise InputError(
             f"{name} holds floats shorter than float64, and {problem.name} loses digits to them in NumPy. "

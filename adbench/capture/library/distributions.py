@@ -15,7 +15,7 @@ from adbench.capture.library.discrete import DISCRETE, is_whole
 from adbench.capture.library.elementwise import where
 from adbench.capture.library.families import Family, Formula
 from adbench.capture.library.shapes import broadcast_to
-from adbench.capture.library.special import both, guarded
+from adbench.capture.library.special import always, both, guarded
 from adbench.capture.registry import dispatch, translates
 from adbench.capture.trace import current, refuse
 from adbench.capture.tracer import Tracer, asarray
@@ -120,7 +120,7 @@ class _Law:
 
     def moved_inside(self, inside: Any, z: Any) -> Any:
         """So that no formula is computed, or differentiated, outside the support."""
-        if not isinstance(inside, Tracer) and np.all(inside):
+        if always(inside):
             return z
         if self.discrete:
             return where(inside, z, self.low)

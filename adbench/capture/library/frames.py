@@ -28,7 +28,8 @@ from adbench.capture.library.labelled import (
     stand_in,
 )
 from adbench.capture.registry import TRANSLATIONS, dispatch, handles_labelled, translates
-from adbench.capture.tracer import Tracer, asarray, is_traced
+from adbench.capture.signs import Sign
+from adbench.capture.tracer import Tracer, asarray, is_surely, is_traced
 
 
 def _run(function: Any, *args: Any, **kwargs: Any) -> Any:
@@ -105,10 +106,11 @@ def _reduction(method: str, skipping: Any, strict: Any, **defaults: Any) -> Call
         if skipna:
             note_skipped(item, method)
         values, along = bare(item), (_axis(axis) or 0) if is_labelled(like) else None
-        result = _run(skipping if skipna and values.dtype.kind == "f" else strict, values, axis=along, **own)
+        skips = skipna and values.dtype.kind == "f" and not is_surely(values, Sign.FINITE)
+        result = _run(skipping if skips else strict, values, axis=along, **own)
         if not is_labelled(like):
             return result
-        if method.startswith("cum"):
+        if skips and method.startswith("cum"):
             return labelled_like(like, np.where(np.isnan(values), np.nan, result), item)
         return labelled_like(like, result, item, missing=False)
 

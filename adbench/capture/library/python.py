@@ -15,9 +15,10 @@ from adbench.capture.indexing import getitem
 from adbench.capture.library.arguments import converted, translation
 from adbench.capture.library.special import guarded
 from adbench.capture.registry import dispatch, translates
+from adbench.capture.signs import Sign
 from adbench.capture.trace import refuse
-from adbench.capture.tracer import Tracer, apply, asarray, is_traced
-from adbench.capture.views import blank, reshape
+from adbench.capture.tracer import Tracer, apply, asarray, is_surely, is_traced
+from adbench.capture.views import of_numpy_type, reshape
 
 # Up to this many terms are combined one by one, which is what a person would write.
 _FEW = 4
@@ -51,9 +52,7 @@ def round_builtin(number: Any, ndigits: int | None = None) -> Any:
 
 @translates(isinstance)
 def is_instance(item: Any, kinds: Any) -> bool:
-    if type(item) is Tracer:
-        item = blank(item.shape) if item.shape else item.dtype.type(0)
-    return isinstance(item, kinds)
+    return isinstance(of_numpy_type(item), kinds)
 
 
 def _stacks(items: Any) -> bool:
@@ -102,7 +101,7 @@ def _extreme(original: Callable[..., Any], pairwise: str, losing: float) -> Call
 
     def skipping_nan(later: Any, first: Any = None) -> Any:
         """Python keeps a NaN that comes first, and passes over any other."""
-        if later.dtype.kind != "f":
+        if later.dtype.kind != "f" or is_surely(later, Sign.FINITE):
             return later
         return guarded(later == later if first is None else (later == later) | first, later, losing)
 

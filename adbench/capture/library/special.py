@@ -12,20 +12,23 @@ from adbench.capture.library.arguments import converted, known, refuse_argument,
 from adbench.capture.library.elementwise import formulas, where
 from adbench.capture.library.reductions import along, axes_of, reduced, with_axes
 from adbench.capture.library.shapes import broadcast_arrays
+from adbench.capture.signs import Sign
 from adbench.capture.trace import current, refuse
-from adbench.capture.tracer import Tracer, apply, asarray
+from adbench.capture.tracer import Tracer, apply, asarray, is_surely
+
+
+def always(condition: Any) -> bool:
+    return is_surely(condition, Sign.POSITIVE) if isinstance(condition, Tracer) else bool(np.all(condition))
 
 
 def guarded(keep: Any, value: Any, otherwise: Any) -> Any:
-    """`np.where`, which leaves no operation if the data alone show that `keep` holds everywhere."""
-    if isinstance(keep, Tracer) or not np.all(keep):
-        return where(keep, value, otherwise)
-    return value
+    """`np.where`, which leaves no operation if `keep` is known to hold everywhere."""
+    return value if always(keep) else where(keep, value, otherwise)
 
 
 def both(*conditions: Any) -> Any:
-    """Logical and, without the conditions that the data alone show to hold everywhere."""
-    open_ones = [each for each in conditions if isinstance(each, Tracer) or not np.all(each)]
+    """Logical and, without the conditions that are known to hold everywhere."""
+    open_ones = [each for each in conditions if not always(each)]
     return functools.reduce(np.logical_and, open_ones) if open_ones else np.True_
 
 
