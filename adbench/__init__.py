@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from adbench import testing
     from adbench.comparison import check, compare
     from adbench.errors import AdbenchError, BackendError, InputError
     from adbench.prepared import prepare
@@ -44,7 +43,6 @@ __all__ = [
     "prepare",
     "scale_gradient",
     "stop_gradient",
-    "testing",
 ]
 
 

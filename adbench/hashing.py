@@ -40,7 +40,7 @@ def hashes(problem: Problem) -> tuple[str, str]:
     source, data = hashlib.sha256(), hashlib.sha256()
     _Walk(source, data).add([problem.function, problem.gradient, problem.variable, problem.pointwise])
     for name, code in sorted(problem.native.items()):
-        _Walk(source, data).add([name, code if callable(code) else _native_text(problem, name)])
+        _Walk(source, data).add([name, _native_text(problem, name) if isinstance(code, str | Path) else code])
     _Walk(data, data).add([problem.data, problem.held])
     return source.hexdigest(), data.hexdigest()
 
