@@ -8,9 +8,15 @@ Prepare, evaluate and time derivatives of `f(x, data)` with ForwardDiff and Reve
 """
 module ADBench
 
+import ReverseDiff
+
+# A tracked array's supertype names the array's own type. Julia cannot load a package image that met
+# that cycle at its element type first (JuliaLang/julia#62047), so the arrays come before all else.
+const TRACKED_ARRAYS = (typeof(ReverseDiff.track([0.0])), typeof(ReverseDiff.track([0.0;;])))
+
 using LinearAlgebra: BLAS, LAPACKException, PosDefException, SingularException, ZeroPivotException, dot, mul!
 using PrecompileTools: @compile_workload
-import DiffResults, ForwardDiff, LogDensityProblems, ReverseDiff
+import DiffResults, ForwardDiff, LogDensityProblems
 using DiffResults: MutableDiffResult
 using ForwardDiff: Dual, Partials
 

@@ -62,9 +62,8 @@ end
         rehearse(Workload.regression, "forwarddiff", "gradient", n)
     end
     rehearse(Workload.regression, "forwarddiff", "value", 2)
-    # The NaN-safe build serves ForwardDiff alone. Julia 1.10 crashes on loading an image that holds
-    # ReverseDiff's instructions, and 1.11 is not known to be free of that.
-    if !ForwardDiff.NANSAFE_MODE_ENABLED && VERSION >= v"1.12"
+    # Only for a caller that tests the image and can build it again: see TRACKED_ARRAYS.
+    if get(ENV, "ADBENCH_PRECOMPILE", "") == "tapes"
         for backend in ("reversediff", "reversediff-compiled")
             rehearse(Workload.instructions, backend, "gradient", 2)
         end

@@ -29,6 +29,10 @@ class Unavailable(Exception):
     """The parent fills in {install}, the remedy, and {error}, what Julia last said."""
 
 
+class Crashed(Unavailable):
+    """Julia died of a signal, as it may on loading an image that holds ReverseDiff's instructions."""
+
+
 def main(request: dict[str, Any]) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     home, package = Path(request["home"]), Path(request["package"])
@@ -44,7 +48,14 @@ def main(request: dict[str, Any]) -> None:
             "PYTHON_JULIACALL_PROJECT": active,
             "JULIA_LOAD_PATH": os.pathsep.join(load_path),
         }
-        found = _precompile(variables, project, request["juliacall"], manifest)
+        details = (project, request["juliacall"], manifest)
+        try:
+            # The NaN-safe build serves ForwardDiff alone.
+            workload = "" if request["nan_safe"] else "tapes"
+            found = _precompile({**variables, "ADBENCH_PRECOMPILE": workload}, *details)
+        except Crashed:
+            _tell("progress", "Julia could not load what it precompiled. Precompiling less")
+            found = _precompile({**variables, "ADBENCH_PRECOMPILE": "again"}, *details)
     except Unavailable as error:
         _tell("unavailable", " ".join(str(error).split()))
         return
@@ -190,7 +201,9 @@ def _precompile(
             f"The Julia project {project} lacks {', '.join(facts['missing'])}. Add what is missing with: "
             f"{executable} --project={project} -e 'using Pkg; Pkg.add([{', '.join(specs)}])'"
         )
-    if julia.wait() or not facts["file"]:
+    if julia.wait() < 0:
+        raise Crashed(f"{executable} crashed on loading adbench's Julia package. {{install}}")
+    if julia.returncode or not facts["file"]:
         raise Unavailable(f"{executable} could not load adbench's Julia package: {{error}} {{install}}")
     return {"versions": dict(text.split() for text in facts["version"]), "files": facts["file"]}
 
