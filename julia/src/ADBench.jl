@@ -10,8 +10,8 @@ module ADBench
 
 import ReverseDiff
 
-# A tracked array's supertype names the array's own type. Julia cannot load a package image that met
-# that cycle at its element type first (JuliaLang/julia#62047), so the arrays come before all else.
+# A tracked array's supertype names the array's own type. Julia may crash on loading an image that holds
+# both that cycle and code for it (JuliaLang/julia#62047). So the types are here, and the code is not.
 const TRACKED_ARRAYS = (typeof(ReverseDiff.track([0.0])), typeof(ReverseDiff.track([0.0;;])))
 
 using LinearAlgebra: BLAS, LAPACKException, PosDefException, SingularException, ZeroPivotException, dot, mul!

@@ -43,32 +43,33 @@ arithmetic(a, b) = Any[a.+b, a.-b, a*b, broadcast(forward(/), a, b)]
 end
 
 "Prepare, evaluate and time `f` through the bridge, as a worker does."
-function rehearse(f, backend, operator, n)
+function rehearse(f, operator, n)
     X = [Float64(row == column) for row in 1:2, column in 1:n]
     reader = "(; X = read!(io, Array{Float64}(undef, 2, $n)), y = read!(io, Array{Float64}(undef, 2)), " *
              "at = read!(io, Array{Int64}(undef, 1)), c = read(io, Float64))"
     bytes(numbers) = collect(reinterpret(UInt8, numbers))
     ENTRIES["\n"] = f
     model = ["", "", "", reader, bytes([X[:]; ones(4)]), bytes(fill(0.5, n))]
-    fields = map(Vector{UInt8}, ["prepare", model..., "0", backend, "0", operator])
+    fields = map(Vector{UInt8}, ["prepare", model..., "0", "forwarddiff", "0", operator])
     pointers, sizes = map(pointer, fields), map(length, fields)
     done = GC.@preserve fields pointers sizes on_request(length(fields), pointer(pointers), pointer(sizes))
     (done && on_evaluate(0) && on_clock(0, 1) >= 0) || error(REPLY[])
 end
 
+"ReverseDiff's part of the workload. A second package runs it: see `TRACKED_ARRAYS`."
+function rehearse_tapes()
+    model = Model(Workload.instructions, (; X = [1.0 0.0; 0.0 1.0], y = ones(2)), 2)
+    for compiled in (false, true), operator in ("gradient", "value")
+        evaluate!(dispatched(prepare, Reverse(compiled), operator, model, fill(0.5, 2)))
+    end
+end
+
 @compile_workload begin
     # ForwardDiff's own choice of chunk is one of these.
     for n in 1:ForwardDiff.DEFAULT_CHUNK_THRESHOLD
-        rehearse(Workload.regression, "forwarddiff", "gradient", n)
+        rehearse(Workload.regression, "gradient", n)
     end
-    rehearse(Workload.regression, "forwarddiff", "value", 2)
-    # Only for a caller that tests the image and can build it again: see TRACKED_ARRAYS.
-    if get(ENV, "ADBENCH_PRECOMPILE", "") == "tapes"
-        for backend in ("reversediff", "reversediff-compiled")
-            rehearse(Workload.instructions, backend, "gradient", 2)
-        end
-        rehearse(Workload.instructions, "reversediff", "value", 2)
-    end
+    rehearse(Workload.regression, "value", 2)
     entry_points()
     answer(map(Vector{UInt8}, ["start", string(BLAS.get_num_threads())]))
     empty!(ENTRIES)

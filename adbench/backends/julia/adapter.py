@@ -22,6 +22,7 @@ _REUSED = "Preparation gained from code that this Julia process had compiled alr
 _LOAD = """
 try
     @eval import ADBench
+    Base.identify_package("ADBenchTapes") === nothing || @eval import ADBenchTapes
     "ready " * Base.invokelatest(() -> ADBench.entry_points())
 catch error
     "failed " * sprint(showerror, error)

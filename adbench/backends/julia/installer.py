@@ -23,14 +23,17 @@ _STANDARD_LIBRARY = {"LinearAlgebra"}
 _DOWNLOADS = "https://julialang-s3.julialang.org/bin/versions.json"
 _NETWORK_SECONDS = 3.0
 _HEARTBEAT_SECONDS = 20.0
+_TAPES_PROJECT = 'name = "ADBenchTapes"\nuuid = "c41e9b7d-25a6-4f03-8d5c-7be2906f1a34"\n\n[deps]\n'
+_TAPES = """\
+module ADBenchTapes
+import ADBench, PrecompileTools
+PrecompileTools.@compile_workload ADBench.rehearse_tapes()
+end
+"""
 
 
 class Unavailable(Exception):
     """The parent fills in {install}, the remedy, and {error}, what Julia last said."""
-
-
-class Crashed(Unavailable):
-    """Julia died of a signal, as it may on loading an image that holds ReverseDiff's instructions."""
 
 
 def main(request: dict[str, Any]) -> None:
@@ -48,14 +51,9 @@ def main(request: dict[str, Any]) -> None:
             "PYTHON_JULIACALL_PROJECT": active,
             "JULIA_LOAD_PATH": os.pathsep.join(load_path),
         }
-        details = (project, request["juliacall"], manifest)
-        try:
-            # The NaN-safe build serves ForwardDiff alone.
-            workload = "" if request["nan_safe"] else "tapes"
-            found = _precompile({**variables, "ADBENCH_PRECOMPILE": workload}, *details)
-        except Crashed:
-            _tell("progress", "Julia could not load what it precompiled. Precompiling less")
-            found = _precompile({**variables, "ADBENCH_PRECOMPILE": "again"}, *details)
+        found = _precompile(variables, project, request["juliacall"], manifest)
+        if not request["nan_safe"]:  # that build serves ForwardDiff alone
+            variables = _with_tapes(variables, home, manifest)
     except Unavailable as error:
         _tell("unavailable", " ".join(str(error).split()))
         return
@@ -165,6 +163,24 @@ def _nan_safe_project(home: Path, manifest: dict[str, Any]) -> str:
     return str(folder)
 
 
+def _with_tapes(variables: dict[str, str], home: Path, manifest: dict[str, Any]) -> dict[str, str]:
+    """Add a package of ReverseDiff's instructions, precompiled, if Julia can load it."""
+    folder = home / "tapes"
+    (folder / "src").mkdir(parents=True, exist_ok=True)
+    needs = {"ADBench": manifest["uuid"], "PrecompileTools": manifest["deps"]["PrecompileTools"]}
+    project = _TAPES_PROJECT + "".join(f'{name} = "{uuid}"\n' for name, uuid in needs.items())
+    for path, text in ((folder / "Project.toml", project), (folder / "src" / "ADBenchTapes.jl", _TAPES)):
+        if not path.exists() or path.read_text() != text:  # Julia 1.10 recompiles what was touched
+            path.write_text(text)
+    load_path = os.pathsep.join([variables["JULIA_LOAD_PATH"], str(folder)])
+    extended = {**variables, "JULIA_LOAD_PATH": load_path}
+    command = [variables["PYTHON_JULIACALL_EXE"], f"--project={variables['PYTHON_JULIACALL_PROJECT']}"]
+    _tell("progress", "Precompiling ReverseDiff's instructions in Julia")
+    command += ["--startup-file=no", "-e", "import ADBenchTapes"]
+    loaded = subprocess.run(command, env={**os.environ, **extended}, check=False).returncode == 0
+    return extended if loaded else variables
+
+
 def _precompile(
     variables: dict[str, str], project: str, juliacall: str, manifest: dict[str, Any]
 ) -> dict[str, Any]:
@@ -201,9 +217,7 @@ def _precompile(
             f"The Julia project {project} lacks {', '.join(facts['missing'])}. Add what is missing with: "
             f"{executable} --project={project} -e 'using Pkg; Pkg.add([{', '.join(specs)}])'"
         )
-    if julia.wait() < 0:
-        raise Crashed(f"{executable} crashed on loading adbench's Julia package. {{install}}")
-    if julia.returncode or not facts["file"]:
+    if julia.wait() or not facts["file"]:
         raise Unavailable(f"{executable} could not load adbench's Julia package: {{error}} {{install}}")
     return {"versions": dict(text.split() for text in facts["version"]), "files": facts["file"]}
 

@@ -30,7 +30,6 @@ function main(juliacall, needed...)
         end
     end
     id = Base.identify_package("ADBench")
-    get(ENV, "ADBENCH_PRECOMPILE", "") == "again" && Base.compilecache(id)
     Base.require(id)
     println("file ", Base.pkgorigins[id].cachepath)
 end
