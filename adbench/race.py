@@ -11,6 +11,7 @@ from adbench.settings import Settings
 
 # Preparation is measured once, so it is known no better than this.
 _PREPARATION_SPREAD = 1.25
+_NOTED_PAUSES = 0.1
 
 
 class Race:
@@ -37,6 +38,11 @@ class Race:
         for label, interval in self.sampling.times().items():
             row, entrant = timed[label], self.sampling.entrants[label]
             row.time, row.rounds = interval, entrant.rounds
+            if (share := entrant.paused / (entrant.spent or 1)) > _NOTED_PAUSES:
+                row.notes.append(
+                    "Rare long pauses, such as full garbage collections, are not in its time. "
+                    f"They took {share:.0%} of its sampling."
+                )
             if entrant.cut_short and len(row.rounds) < timing.THOROUGH.least_rounds:
                 row.notes.append(f"Its timing was cut off by its time budget after round {len(row.rounds)}.")
         costs = {label: row.cost(settings.calls) for label, row in timed.items()}

@@ -21,6 +21,8 @@ Clock = Callable[[int, int], tuple[float, float]]
 _MOST_PASSES_PER_ROUND = 8
 # A mean this far above the median shows pauses, such as garbage collections, that most rounds miss.
 _PAUSE_SKEW = 1.05
+# A pause this long, in seconds and in batches, is too rare for any affordable round to hold its fair share.
+_LONG_PAUSE_SECONDS, _LONG_PAUSE_BATCHES = 0.05, 5
 # A ratio is settled at this spread: tight enough to repeat, and tighter still to call a tie.
 _CLEAR_SPREAD, _TIE_SPREAD = 0.07, 0.04
 _BUSY_SPREAD, _BUSY_SHARE = 0.12, 0.25
@@ -30,7 +32,7 @@ _MOST_CALLS = 10**8
 
 @dataclass(frozen=True)
 class Effort:
-    batch_seconds: float = 0.008
+    batch_seconds: float = 0.006
     passes_per_round: int = 2
     least_rounds: int = 10
     most_passes: int = 96
@@ -48,6 +50,7 @@ class Entrant:
     rounds: dict[int, tuple[int, float]] = field(default_factory=dict)  # number -> (calls, seconds in all)
     spent: float = 0.0
     lost: float = 0.0
+    paused: float = 0.0  # seconds in long pauses, which are in no round
     per_call: float = math.inf
     cut_short: bool = False
 
@@ -62,6 +65,15 @@ class Entrant:
         self.spent += seconds
         self.lost += seconds * lost_share
         return max(seconds * (1 - lost_share), 1e-9)
+
+    def steady_batch(self, calls: int) -> float:
+        """A batch, taken once more if a long pause such as a full garbage collection fell into it."""
+        seconds, usual = self.batch(calls), calls * self.per_call
+        if seconds - usual < max(_LONG_PAUSE_SECONDS, _LONG_PAUSE_BATCHES * usual):
+            return seconds
+        again = self.batch(calls)
+        self.paused += max(seconds - again, 0.0)
+        return again
 
     def calls_in(self, seconds: float) -> int:
         return max(1, min(round(seconds / self.per_call), _MOST_CALLS))
@@ -184,7 +196,7 @@ def _run_round(sampling: Sampling, number: int, passes: int, effort: Effort, shu
             if calls == 1 and entrant.rounds.get(number, (0, 0.0))[1] > passes * effort.batch_seconds:
                 continue
             try:
-                entrant.add(number, calls, entrant.batch(calls))
+                entrant.add(number, calls, entrant.steady_batch(calls))
             except BackendError as error:
                 _drop(sampling, name, error)
 

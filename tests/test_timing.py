@@ -137,3 +137,13 @@ def test_one_long_pause_does_not_prolong_the_sampling():
     clocks = {name: machine.clock(cost) for name, cost in FIVE.items()}
     clocks["b"] = machine.clock(FIVE["b"], pause=0.3, every=4000)
     assert len(timing.sample(clocks).entrants["b"].rounds) == 10 and machine.now < 1.4
+
+
+def test_long_pauses_are_kept_out_of_the_rounds_and_counted():
+    machine = Machine(0)
+    clocks = {"tidy": machine.clock(50e-6), "littering": machine.clock(50e-6, pause=0.3, every=700)}
+    sampling = timing.sample(clocks)
+    littering = sampling.entrants["littering"]
+    assert sampling.ratio("littering", "tidy").is_tie
+    assert littering.paused > 0.5 * littering.spent
+    assert sampling.entrants["tidy"].paused == 0
