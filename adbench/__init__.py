@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from adbench.backends.pool import Pool
     from adbench.comparison import check, compare
     from adbench.errors import AdbenchError, BackendError, InputError
     from adbench.prepared import prepare
@@ -21,6 +22,7 @@ _HOMES = {
     "Function": "problem",
     "InputError": "errors",
     "LogDensity": "problem",
+    "Pool": "backends.pool",
     "Result": "result",
     "check": "comparison",
     "compare": "comparison",
@@ -36,6 +38,7 @@ __all__ = [
     "Function",
     "InputError",
     "LogDensity",
+    "Pool",
     "Result",
     "check",
     "compare",
