@@ -48,18 +48,21 @@ def ratio(top: Samples, bottom: Samples) -> Interval:
     return _interval(float(np.median(logs)), *_median_bounds(logs))
 
 
-def times(samples: Mapping[str, Samples], crowding: float = 0.0) -> dict[str, Interval]:
+def times(
+    samples: Mapping[str, Samples], crowding: float = 0.0, pace: tuple[float, float] = (1.0, 1.0)
+) -> dict[str, Interval]:
     """Each entrant's median seconds per call, with bounds that allow for another run's conditions.
 
     `crowding` is the share of the core that other processes took. They also slow what is left of it.
+    `pace` is how much quicker and slower the machine has been lately, as factors.
     """
     found, unseen = {}, math.hypot(_BETWEEN_PROCESSES, math.log1p(crowding))
     for name, steady in levelled(samples).items():
         logs, middle = np.log(list(samples[name].values())), float(np.median(np.log(steady)))
         low, high = _median_bounds(logs)
         drift = _drift(logs)
-        below = math.hypot(max(middle - low, drift), unseen)
-        above = math.hypot(max(high - middle, drift), unseen)
+        below = math.hypot(max(middle - low, drift, -math.log(pace[0])), unseen)
+        above = math.hypot(max(high - middle, drift, math.log(pace[1])), unseen)
         found[name] = _interval(middle, middle - below, middle + above)
     return found
 

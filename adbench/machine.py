@@ -6,7 +6,9 @@ import os
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
 
+import platformdirs
 import psutil
 
 from adbench.errors import CancelledError, InputError
@@ -14,6 +16,7 @@ from adbench.errors import CancelledError, InputError
 LOCK_VARIABLE = "ADBENCH_LOCK"
 # Not the temporary folder of the moment, which differs between users and between sessions.
 _DEFAULT_LOCK = "/tmp/adbench.lock"
+CACHE_VARIABLE = "ADBENCH_CACHE"
 _RETRY_SECONDS = 0.05
 _LOOK_SECONDS = 0.04
 
@@ -43,6 +46,11 @@ def alone(progress: Callable[[str], None], cancel: threading.Event | None = None
         _locked("", fcntl.LOCK_EX, why, progress, cancel),
     ):
         yield
+
+
+def cache_folder() -> Path:
+    """Where what has been learnt about this machine is kept."""
+    return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("adbench"))
 
 
 def cores() -> list[int]:

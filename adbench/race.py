@@ -6,6 +6,7 @@ import numpy as np
 
 from adbench import estimates, machine, timing
 from adbench.backends.remote import RemoteCall
+from adbench.pace import Pace
 from adbench.rows import Row
 from adbench.settings import Settings
 
@@ -31,11 +32,14 @@ class Race:
             row.lease.pin(cores)
         make_clock = _clock_in_python if from_python else _clock_in_runtime
         clocks = {label: make_clock(row.call, arguments) for label, row in entered.items() if row.call}
-        self.sampling = timing.sample(clocks, seed=settings.seed, budget=settings.timeout / 2)
+        pace = Pace(cores)
+        self.sampling = timing.sample(
+            clocks, seed=settings.seed, budget=settings.timeout / 2, between_rounds=pace.read
+        )
         for label, error in self.sampling.errors.items():
             entered[label].fail(error, "timed")
         timed = {label: entered[label] for label in self.sampling.entrants}
-        for label, interval in self.sampling.times().items():
+        for label, interval in self.sampling.times(pace.range()).items():
             row, entrant = timed[label], self.sampling.entrants[label]
             row.time, row.rounds = interval, entrant.rounds
             if (share := entrant.paused / (entrant.spent or 1)) > _NOTED_PAUSES:

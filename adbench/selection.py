@@ -9,9 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
-from adbench import comparison, environment
+from adbench import comparison, environment, machine
 from adbench.backends import registry
 from adbench.backends.pool import Pool, Progress, silent
 from adbench.errors import BackendError, InputError
@@ -20,8 +18,6 @@ from adbench.prepared import Prepared
 from adbench.problem import Problem
 from adbench.result import Result
 from adbench.settings import Settings
-
-CACHE_VARIABLE = "ADBENCH_CACHE"
 
 
 def fastest(
@@ -84,7 +80,7 @@ def _key(problem: Problem, settings: Settings) -> str:
 
 
 def _folder() -> Path:
-    return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("adbench")) / "fastest"
+    return machine.cache_folder() / "fastest"
 
 
 def _remembered(file: Path, candidates: Sequence[str]) -> str | None:

@@ -35,7 +35,7 @@ class Effort:
     batch_seconds: float = 0.006
     passes_per_round: int = 2
     least_rounds: int = 10
-    most_passes: int = 96
+    most_passes: int = 80
     share_seconds: float = 5.0  # after this much of its own time, a slow entrant sits out the other rounds
 
 
@@ -90,9 +90,9 @@ class Sampling:
     entrants: dict[str, Entrant]
     errors: dict[str, BackendError] = field(default_factory=dict)
 
-    def times(self) -> dict[str, estimates.Interval]:
+    def times(self, pace: tuple[float, float] = (1.0, 1.0)) -> dict[str, estimates.Interval]:
         samples = {name: entrant.samples for name, entrant in self.entrants.items()}
-        return estimates.times(samples, self.lost_share())
+        return estimates.times(samples, self.lost_share(), pace)
 
     def lost_share(self) -> float:
         spent = sum(entrant.spent for entrant in self.entrants.values())
@@ -138,7 +138,12 @@ def wall_clock(step: Callable[[], object]) -> Clock:
 
 
 def sample(
-    clocks: Mapping[str, Clock], *, seed: int = 0, budget: float = math.inf, effort: Effort = THOROUGH
+    clocks: Mapping[str, Clock],
+    *,
+    seed: int = 0,
+    budget: float = math.inf,
+    effort: Effort = THOROUGH,
+    between_rounds: Callable[[], None] = lambda: None,
 ) -> Sampling:
     """Time every clock. One that would need over `budget` seconds gets fewer rounds, but at least one."""
     sampling = Sampling({name: Entrant(clock) for name, clock in clocks.items()})
@@ -151,6 +156,7 @@ def sample(
     number, passes = 0, effort.passes_per_round
     while sampling.active():
         _run_round(sampling, number, passes, effort, shuffler)
+        between_rounds()
         number += 1
         for entrant in sampling.active().values():
             entrant.per_call = statistics.median(entrant.samples.values())

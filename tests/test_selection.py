@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import adbench
-from adbench import selection
+from adbench import machine
 from adbench.errors import BackendError
 
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv(selection.CACHE_VARIABLE, str(tmp_path))
+    monkeypatch.setenv(machine.CACHE_VARIABLE, str(tmp_path))
     return tmp_path
 
 
