@@ -44,8 +44,8 @@ class Race:
             row.time, row.rounds = interval, entrant.rounds
             if (share := entrant.paused / (entrant.spent or 1)) > _NOTED_PAUSES:
                 row.notes.append(
-                    "Rare long pauses, such as full garbage collections, are not in its time. "
-                    f"They took {share:.0%} of its sampling."
+                    "Rare long pauses, such as full garbage collections, took "
+                    f"{share:.0%} of its sampling and are not in its time."
                 )
             if entrant.cut_short and len(row.rounds) < timing.THOROUGH.least_rounds:
                 row.notes.append(f"Its timing was cut off by its time budget after round {len(row.rounds)}.")

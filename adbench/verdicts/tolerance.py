@@ -23,6 +23,9 @@ _SAFETY, _SAMPLES = 16, 4
 _FORMULA_LIMIT, _INHERENT_LIMIT = 1e-6, 1e-4
 # A component that is this much smaller than the largest, or than 1, has cancelled to nothing.
 _NOTHING = 1e-6
+# Roundings of the largest component that may remain of an exact zero. Each order of derivative multiplies
+# them, since a rule divides by what a pivot has left.
+_RESIDUE = 32
 # The reference's own error needs no account below this.
 _NEGLIGIBLE = 1e-20
 
@@ -108,7 +111,8 @@ def settle(
     )
     relative = quantity.relative * abs(reference) if base is None else base
     # An exact zero has no digits of its own. Whatever cancelled to give it leaves the rounding of the rest.
-    residue = np.where(abs(reference) <= np.minimum(estimate.error, _NEGLIGIBLE), 16 * EPSILON * largest, 0.0)
+    left_over = _RESIDUE ** max(len(quantity.directions), 1) * EPSILON * largest
+    residue = np.where(abs(reference) <= np.minimum(estimate.error, _NEGLIGIBLE), left_over, 0.0)
     relative = relative + residue
     tolerance = relative + np.minimum(estimate.error, _NEGLIGIBLE)
     failing = (causes == "") & ~(error <= tolerance)

@@ -51,3 +51,9 @@ def test_double_backward_of_determinants(backend, pool):
         in_input = prepared.vjp_input(matrices, cotangent, tangent)
     assert_allclose(in_cotangent, (cofactors(matrices) * tangent).sum(axis=(1, 2)), strict=True)
     assert_allclose(in_input, cotangent[:, None, None] * cofactors(tangent), strict=True)
+
+
+def test_the_hessian_of_determinants_is_right_away_from_singular_matrices(backend, pool):
+    problem = CATALOG["batched-determinant"].build()
+    [row] = adbench.check(problem, backend, operators="hessian", pool=pool).summary.itertuples()
+    assert row.verdict == "correct" or (row.isolated and row.cause == "degenerate-matrix"), row.detail

@@ -109,11 +109,25 @@ def test_found_unprompted_and_removed_by_the_printed_fix(
     assert row.verdict == "correct", row.detail
 
 
-@pytest.mark.parametrize("name", MODELS.split())
-def test_no_alarm_on_real_models(shared, shared_module, checked, name):
+@pytest.fixture(params=MODELS.split())
+def posterior(request, shared, shared_module):
+    """A problem that starts at the point of CmdStan's gradient, and that gradient."""
+    name = request.param
     expected = json.loads((shared / "posteriordb/expected.json").read_text())[name]
     entries = json.loads((shared / f"posteriordb/data/{expected['data']}.json").read_text())
     data = {key: np.array(entry) if isinstance(entry, list) else entry for key, entry in entries.items()}
     function = getattr(shared_module("posteriordb/models.py"), name)
-    row = checked(adbench.LogDensity(function, data, x0=expected["x"]), "torch")
+    return adbench.LogDensity(function, data, x0=expected["x"]), np.array(expected["gradient"])
+
+
+def test_no_alarm_on_real_models(posterior, checked):
+    row = checked(posterior[0], "torch")
     assert row.verdict == "correct", row.detail
+
+
+def test_real_models_give_cmdstans_gradient(posterior, backend, pool):
+    problem, expected = posterior
+    elsewhere = adbench.LogDensity(problem.function, problem.data, dim=problem.dim)
+    with adbench.prepare(elsewhere, backend, pool=pool) as prepared:
+        gradient = prepared.value_and_gradient(problem.x0)[1]
+    assert abs(gradient - expected).max() <= 1e-9 * abs(expected).max()
