@@ -21,7 +21,7 @@ from adbench import words
 if TYPE_CHECKING:
     from adbench.reports.content import Digest
 
-_ASCII = {"µ": "u", "×": "x", "±": "+", "÷": ":", "·": "-", "…": "~"}
+_ASCII = {"µ": "u", "×": "x", "±": "+", "·": "-", "…": "~"}
 
 
 def _spell(error: UnicodeError) -> tuple[str, int]:

@@ -218,13 +218,13 @@ def cost(row: Any, calls: int | None) -> float:
 
 
 def _interval(row: Any) -> str:
-    """The farther end of the interval, as a share of the median or, if it is very far, as a factor."""
+    """How far the interval reaches below and above the median, which can differ widely."""
     if not (row.seconds > 0 and math.isfinite(row.seconds_high - row.seconds_low)):
         return ""
-    reach = max(row.seconds_high - row.seconds, row.seconds - row.seconds_low) / row.seconds
-    if reach >= 0.5 and row.seconds_low > 0:
-        return f"×/÷{max(row.seconds_high / row.seconds, row.seconds / row.seconds_low):.1f}"
-    return f"±{math.ceil(round(100 * reach, 6))}%"
+    below, above = (
+        math.ceil(round(100 * abs(end / row.seconds - 1), 6)) for end in (row.seconds_low, row.seconds_high)
+    )
+    return f"±{above}%" if above == below else f"-{below}/+{above}%"
 
 
 def _without_repeats(detail: str, fault: Fault) -> str:

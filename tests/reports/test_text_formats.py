@@ -134,9 +134,9 @@ def test_a_sentence_that_rows_share_is_said_once():
     assert content.remarks(samples.result(rows), "note") == ["Cached.", "a: By 1.5 routes.", "c: Odd."]
 
 
-def test_a_wide_interval_is_a_factor():
+def test_a_lopsided_interval_shows_both_ends():
     rows = [row("a", 1.0, rank=1), row("b", 2.0, rank=2, seconds_low=0.5, seconds_high=5.0)]
-    assert column(samples.result(rows), "95%") == {"a": "±3%", "b": "×/÷4.0"}
+    assert column(samples.result(rows), "95%") == {"a": "±3%", "b": "-75/+150%"}
 
 
 def test_the_warnings_of_many_runs_are_gathered():
