@@ -1,18 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: compare test lint benchmark install
+.PHONY: compare test test-long lint benchmark install
 
 compare: install
 	$(BIN)/adbench compare loglik --backends all
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadscope
+	$(BIN)/pytest -n 2 --dist loadscope -m "not long"
+
+test-long: install
+	$(BIN)/pytest -n 2 --dist loadscope -m long
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 benchmark: install
 	$(BIN)/python -m benchmarks

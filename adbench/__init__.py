@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from adbench.backends.pool import Pool
-    from adbench.comparison import check, compare
+    from adbench.comparison.pipeline import check, compare
     from adbench.errors import AdbenchError, BackendError, InputError
-    from adbench.prepared import prepare
-    from adbench.problem import Function, LogDensity
-    from adbench.result import Result
-    from adbench.rules import scale_gradient, stop_gradient
-    from adbench.selection import fastest
+    from adbench.handover.fastest import fastest
+    from adbench.handover.prepared import prepare
+    from adbench.problem.definition import Function, LogDensity
+    from adbench.problem.gradient_scaling import scale_gradient, stop_gradient
+    from adbench.tables.result import Result
 
 __version__ = "0.1.0"
 
@@ -19,17 +19,17 @@ __version__ = "0.1.0"
 _HOMES = {
     "AdbenchError": "errors",
     "BackendError": "errors",
-    "Function": "problem",
+    "Function": "problem.definition",
     "InputError": "errors",
-    "LogDensity": "problem",
+    "LogDensity": "problem.definition",
     "Pool": "backends.pool",
-    "Result": "result",
-    "check": "comparison",
-    "compare": "comparison",
-    "fastest": "selection",
-    "prepare": "prepared",
-    "scale_gradient": "rules",
-    "stop_gradient": "rules",
+    "Result": "tables.result",
+    "check": "comparison.pipeline",
+    "compare": "comparison.pipeline",
+    "fastest": "handover.fastest",
+    "prepare": "handover.prepared",
+    "scale_gradient": "problem.gradient_scaling",
+    "stop_gradient": "problem.gradient_scaling",
 }
 
 __all__ = [

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from adbench.errors import InputError
-from adbench.problem import Function, LogDensity, Problem
+from adbench.problem.definition import Function, LogDensity, Problem
 from adbench.problems import Catalog, Entry, catalog
 from adbench.problems.registered import offered
 from adbench.problems.usercode import call_factory, read_source, run_file

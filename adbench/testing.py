@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from adbench.comparison import check
-from adbench.problem import Problem
-from adbench.result import Result
+from adbench.comparison.pipeline import check
+from adbench.problem.definition import Problem
+from adbench.tables.result import Result
 
 __all__ = ["assert_gradients"]
 

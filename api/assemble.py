@@ -6,11 +6,11 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from adbench.comparison.settings import Settings
 from adbench.errors import InputError
-from adbench.parameters import Layout
-from adbench.problem import Problem
+from adbench.problem.definition import Problem
+from adbench.problem.parameters import Layout
 from adbench.problems import Catalog, Entry, catalog
-from adbench.settings import Settings
 
 from . import owndata
 

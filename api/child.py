@@ -17,8 +17,8 @@ from typing import IO, Any
 
 import psutil
 
-from adbench.backends.process import kill_group_on_close
 from adbench.errors import AdbenchError
+from adbench.workers.process import kill_group_on_close
 
 Message = dict[str, Any]
 # Takes a task, a function to report progress with, and an event that is set on cancellation.

@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from adbench import comparison
 from adbench.backends import registry
+from adbench.comparison import pipeline
 from adbench.errors import InputError
-from adbench.problem import Problem
+from adbench.problem.definition import Problem
 from adbench.problems import Catalog, Entry
 from adbench.problems.usercode import blamed_on_user
 from adbench.sweeps import grid
@@ -44,7 +44,7 @@ def list_backends(catalog: Catalog) -> dict[str, Any]:
 
 def check_run(catalog: Catalog, request: dict[str, Any]) -> None:
     problem = problem_of(catalog, request)
-    comparison.validate(problem, settings_of(request))
+    pipeline.validate(problem, settings_of(request))
     if problem.function and ("data" in request or "x0" in request):
         _call_once(problem)
 
@@ -52,7 +52,7 @@ def check_run(catalog: Catalog, request: dict[str, Any]) -> None:
 def check_sweep(catalog: Catalog, request: dict[str, Any]) -> None:
     entry = entry_of(catalog, request["problem_id"])
     cells = [entry.resolve(sizes) for sizes in grid.points(request["grid"])]
-    comparison.validate(entry.build(**cells[0]), settings_of(request))
+    pipeline.validate(entry.build(**cells[0]), settings_of(request))
 
 
 def _listed(entry: Entry) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
-from adbench.settings import Settings
+from adbench.comparison.settings import Settings
 
 from . import limits
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from adbench.store.status import STATUSES
-from adbench.tables import COLUMNS, VERDICTS
+from adbench.tables.columns import COLUMNS, VERDICTS
 
 if TYPE_CHECKING:
     Status = str

@@ -6,11 +6,13 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from adbench import comparison, machine, sweeps
+from adbench import sweeps
 from adbench.backends.pool import Pool
+from adbench.comparison import pipeline
 from adbench.problems import Catalog
 from adbench.store import Store
 from adbench.store.queue import Job
+from adbench.workers import machine
 
 from .assemble import Shelf, entry_of, problem_of, settings_of
 from .child import Message, work
@@ -31,7 +33,7 @@ def _handle(
 
 def _run_comparison(job: Job, catalog: Catalog, store: Store, **controls: Any) -> None:
     request = job.request | job.data
-    result = comparison.run(problem_of(catalog, request), settings_of(request), **controls)
+    result = pipeline.run(problem_of(catalog, request), settings_of(request), **controls)
     result.run["id"] = job.id
     if data := request.get("data"):
         result.run["notes"].append(f"The request gave its own data for: {', '.join(data)}.")

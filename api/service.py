@@ -10,10 +10,10 @@ from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 
-from adbench.result import new_run_id
 from adbench.store import Store
 from adbench.store.queue import Job, Queue
 from adbench.store.status import UNFINISHED
+from adbench.tables.result import new_run_id
 
 from . import limits
 from .dispatcher import Dispatcher

@@ -5,8 +5,7 @@ import sys
 import time
 import traceback
 
-from adbench import environment
-from adbench.backends import registry
+from adbench.backends import registry, versions
 from adbench.backends.pool import Pool
 from benchmarks import answers, generated, overhead, repeatability, scale, service
 from benchmarks.bench import Bench, SkippedError
@@ -36,12 +35,14 @@ def main() -> int:
     )
     parser.add_argument("sections", nargs="*", metavar="section", help="the default is all of them")
     parser.add_argument("--quick", action="store_true", help="fewer cases and repeats, and smaller sizes")
-    parser.add_argument("--backends", default=",".join(registry.ALL), help="names with commas")
+    parser.add_argument(
+        "--backends", default=",".join(registry.standard_backends()), help="names with commas"
+    )
     options = parser.parse_args()
-    backends = options.backends.split(",")
-    if unknown := {*options.sections} - {*SECTIONS} | {*backends} - {*registry.ALL}:
-        parser.error(f"unknown: {', '.join(unknown)}. Choose from {', '.join([*SECTIONS, *registry.ALL])}.")
-    print(", ".join(f"{name} {value}" for name, value in environment.hardware().items() if name != "host"))
+    backends, standard = options.backends.split(","), registry.standard_backends()
+    if unknown := {*options.sections} - {*SECTIONS} | {*backends} - {*standard}:
+        parser.error(f"unknown: {', '.join(unknown)}. Choose from {', '.join([*SECTIONS, *standard])}.")
+    print(", ".join(f"{name} {value}" for name, value in versions.hardware().items() if name != "host"))
     with Pool() as pool:
         bench = Bench(pool, backends, options.quick)
         for name in options.sections or SECTIONS:

@@ -11,8 +11,8 @@ from typing import Any
 from unittest import mock
 
 import adbench
-from adbench.subject import Judgement
-from adbench.words import duration
+from adbench.tables.formatting import duration
+from adbench.verdicts.candidate import Judgement
 from benchmarks import baselines
 from benchmarks.bench import ADBENCH, Bench, builtin, run_timed, shared_file
 from benchmarks.service import request, serving

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from adbench import timing
 from adbench.backends import registry
 from adbench.backends.contract import Code
-from adbench.backends.process import Worker
+from adbench.timing import sampling
+from adbench.workers.process import Worker
 from benchmarks.bench import ROOT, shared_file
 
 _STEP_SECONDS = 300
@@ -50,7 +50,7 @@ def worker_for(backend: str) -> Iterator[Worker]:
 
 def prepare(
     worker: Worker, backend: str, operator: str, model: str, data: dict[str, Any], x0: np.ndarray
-) -> tuple[np.ndarray, timing.Clock]:
+) -> tuple[np.ndarray, sampling.Clock]:
     """A port's gradient at x0, and its clock. It replaces the port that was prepared before."""
     worker.ask("load", 0, pickle.dumps(Code("", model, data)), [], str(ROOT), timeout=_STEP_SECONDS)
     worker.ask("prepare", 1, 0, backend, operator, x0, timeout=_STEP_SECONDS)

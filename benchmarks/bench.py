@@ -13,7 +13,7 @@ from typing import Any
 
 import adbench
 from adbench.backends.pool import Pool
-from adbench.problem import Problem
+from adbench.problem.definition import Problem
 from adbench.problems import catalog
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 
 import adbench
-from adbench import machine, timing
 from adbench.backends.pool import Lease
-from adbench.backends.process import Worker
 from adbench.backends.remote import RemoteBackend
-from adbench.capture import capture
-from adbench.words import duration
+from adbench.frontends.registry import translate
+from adbench.tables.formatting import duration
+from adbench.timing import sampling
+from adbench.workers import machine
+from adbench.workers.process import Worker
 from benchmarks import baselines
 from benchmarks.bench import Bench, builtin, hazard, shared_module
 
-_EFFORT = timing.Effort(batch_seconds=0.01, passes_per_round=4, least_rounds=10, share_seconds=3.0)
+_EFFORT = sampling.Effort(batch_seconds=0.01, passes_per_round=4, least_rounds=10, share_seconds=3.0)
 
 
 def against_hand_written(bench: Bench) -> None:
@@ -35,7 +36,7 @@ def _pair(
     bench: Bench, lease: Lease, ports: Worker, backend: str, case: str, model: Any, data: Any, x0: np.ndarray
 ) -> float:
     problem = adbench.LogDensity(model, data, x0)
-    call = RemoteBackend(problem, backend, {False: capture(problem)}, (False,), lease, 300).prepare(
+    call = RemoteBackend(problem, backend, {False: translate(problem).program}, (False,), lease, 300).prepare(
         "gradient"
     )
     # The ports take their identity matrix as data.
@@ -47,8 +48,8 @@ def _pair(
         lease.pin(cores)
         ports.pin(cores)
         clocks = {"ours": lambda calls, lead_in: call.clock(calls, lead_in, x0), "theirs": by_hand}
-        sampling = timing.sample(clocks, effort=_EFFORT)
-    ratio, times = sampling.ratio("ours", "theirs"), sampling.times()
+        sampled = sampling.sample(clocks, effort=_EFFORT)
+    ratio, times = sampled.ratio("ours", "theirs"), sampled.times()
     of = (
         " / ".join(duration(times[name].middle) for name in clocks) + f", {ratio.low:.2f} to {ratio.high:.2f}"
     )

@@ -6,8 +6,9 @@ import sys
 from typing import Any
 
 import adbench
-from adbench import machine, timing
-from adbench.words import duration
+from adbench.tables.formatting import duration
+from adbench.timing import sampling
+from adbench.workers import machine
 from benchmarks import baselines
 from benchmarks.bench import Bench
 
@@ -28,7 +29,7 @@ def of_a_prepared_call(bench: Bench) -> None:
                 _measure(bench, problem, backend, bare_call)
 
 
-def _measure(bench: Bench, problem: adbench.LogDensity, backend: str, bare_call: timing.Clock) -> None:
+def _measure(bench: Bench, problem: adbench.LogDensity, backend: str, bare_call: sampling.Clock) -> None:
     x, message = problem.x0, problem.x0.tobytes()
     with (
         adbench.prepare(problem, backend, pool=bench.pool) as prepared,
@@ -40,12 +41,12 @@ def _measure(bench: Bench, problem: adbench.LogDensity, backend: str, bare_call:
         assert echo.stdin and echo.stdout
         there, back, inner = echo.stdin.fileno(), echo.stdout.fileno(), prepared._calls["gradient"]
         clocks = {
-            "whole": timing.wall_clock(lambda: prepared.value_and_gradient(x)),
+            "whole": sampling.wall_clock(lambda: prepared.value_and_gradient(x)),
             "gradient": lambda calls, lead_in: inner.clock(calls, lead_in, x),
-            "trip": timing.wall_clock(lambda: (os.write(there, message), os.read(back, 4096))),
+            "trip": sampling.wall_clock(lambda: (os.write(there, message), os.read(back, 4096))),
             "bare": bare_call,
         }
-        times = {name: interval.middle for name, interval in timing.sample(clocks).times().items()}
+        times = {name: interval.middle for name, interval in sampling.sample(clocks).times().items()}
     extra = times["whole"] - times["gradient"]
     of = "({} - {}) / ({} + {})".format(*(duration(times[name]) for name in clocks))
     bench.figure(f"overhead on {backend}", extra / (times["trip"] + times["bare"]), "×", most=2, of=of)

@@ -12,9 +12,9 @@ import psutil
 import adbench
 from adbench import verdicts
 from adbench.backends import registry
-from adbench.backends.meters import MemoryRise
-from adbench.capture import capture
-from adbench.words import duration, size
+from adbench.frontends.registry import translate
+from adbench.tables.formatting import duration, size
+from adbench.workers.meters import MemoryRise
 from benchmarks.bench import ROOT, Bench, builtin, hazard, run_timed, shared_file
 
 # A problem, the size that grows tenfold, and its smaller value.
@@ -70,10 +70,10 @@ def growth(bench: Bench) -> None:
 def _own_work(name: str, sizes: dict[str, int], backends: list[str]) -> None:
     problem, runtimes = builtin(name, **sizes), list(map(registry.runtime_of, backends))
     memory, start = MemoryRise(), time.perf_counter()
-    program = capture(problem)
+    translation = translate(problem)
     for runtime, backend in zip(runtimes, backends):
-        runtime.emit(program, backend)
-    verdicts.plan(problem, {"gradient": program}, ("gradient",))
+        runtime.emit(translation.program, backend)
+    verdicts.plan(problem, {"gradient": translation}, ("gradient",))
     print(json.dumps([time.perf_counter() - start, memory.read()]))
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import adbench
 from adbench.store import Store
-from adbench.words import duration
+from adbench.tables.formatting import duration
 from benchmarks.bench import ADBENCH, ROOT, Bench, builtin
 
 _OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))

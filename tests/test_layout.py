@@ -1,7 +1,6 @@
 """The rules of docs/architecture.md, and what an installed wheel holds."""
 
 import ast
-import graphlib
 import json
 import os
 import re
@@ -26,19 +25,19 @@ def imports_of(file):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def part_of(file):
-    top, name = file.relative_to(ROOT).parts[:2]
-    return "api" if top == "api" else name.removesuffix(".py")
-
-
-def test_imports_between_parts_point_one_way():
-    graph = {part_of(file): set() for file in SOURCES}
-    for file in SOURCES:
-        used = {name.split(".")[1] for name in imports_of(file) if name.startswith("adbench.")}
-        graph[part_of(file)] |= (used & graph.keys()) - {part_of(file)}
-    order = list(graphlib.TopologicalSorter(graph).static_order())
-    assert order.index("program") < order.index("capture") < order.index("comparison") < order.index("cli")
-    assert "backends" not in graph["capture"] | graph["reference"] | graph["verdicts"]
+def test_the_import_linter_finds_a_circle_inside_a_function(tmp_path):
+    for part in ("adbench", "api"):
+        shutil.copytree(ROOT / part, tmp_path / part, ignore=shutil.ignore_patterns("__pycache__"))
+    with open(tmp_path / "adbench" / "program" / "graph.py", "a") as graph:
+        graph.write("\n\ndef planted():\n    from adbench.program import prune\n")
+    linter = [
+        Path(sys.executable).with_name("lint-imports"),
+        "--no-cache",
+        ROOT / "pyproject.toml",
+    ]
+    done = subprocess.run(linter, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "1 broken" in done.stdout and "No cycles are allowed in adbench.program" in done.stdout
 
 
 @pytest.mark.parametrize("library", ["torch", "jax", "juliacall", "juliapkg", "opacus"])

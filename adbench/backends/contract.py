@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     import numpy as np
 
-    from adbench.problem import Problem
+    from adbench.problem.definition import Problem
     from adbench.program.graph import Node, Program
 
 

@@ -6,10 +6,10 @@ import weakref
 from collections.abc import Callable, Collection
 from typing import Self
 
-from adbench import machine
 from adbench.backends import registry
-from adbench.backends.process import Worker
 from adbench.errors import BackendError, InputError
+from adbench.workers import machine
+from adbench.workers.process import Worker
 
 Progress = Callable[[str], None]
 
@@ -68,7 +68,7 @@ class Pool:
         start = time.perf_counter()
         with self._lock:
             self._require_open()
-            worker = Worker(variables, lease.threads)
+            worker = Worker("adbench.backends.server", variables, lease.threads)
             self._workers.add(worker)
         lease._adopt(worker)
         adapter = f"adbench.backends.{lease.runtime.name}.adapter"

@@ -15,11 +15,11 @@ import numpy as np
 from adbench.backends import registry
 from adbench.backends.contract import Code
 from adbench.backends.pool import Lease
-from adbench.backends.process import Worker
 from adbench.errors import BackendError, InputError, UnsupportedError
-from adbench.operators import OPERATORS
-from adbench.problem import LogDensity, Problem
+from adbench.problem.definition import LogDensity, Problem
+from adbench.problem.operators import OPERATORS
 from adbench.program.graph import Block, Node, Program, Value
+from adbench.workers.process import Worker
 
 _handles = itertools.count()
 # The handles that each worker holds and that nothing here refers to any more.
@@ -129,10 +129,11 @@ class RemoteCall:
 
 
 class RemoteBackend:
-    """Implements `adbench.subject.Subject`.
+    """Implements `adbench.verdicts.candidate.Subject`.
 
-    `programs` maps `terms` (see `takes_terms`) to the captured program. The user's own code is wrapped at
-    once for each of `terms`, so that a fault in it is refused before a runtime starts.
+    `programs` maps `terms` (see `takes_terms`) to the program, and `refusal` says why there is none.
+    The user's own code is wrapped at once for each of `terms`, so that a fault in it is refused before
+    a runtime starts.
     """
 
     def __init__(
@@ -143,11 +144,12 @@ class RemoteBackend:
         terms: tuple[bool, ...],
         lease: Lease,
         timeout: float,
+        refusal: str = "",
     ) -> None:
         self.backend, self.lease, self.timeout = backend, lease, timeout
         self.runtime = lease.runtime
         self.native = registry.runs_own_code(self.runtime, problem)
-        self._programs = programs
+        self._programs, self._refusal = programs, refusal
         self._x0 = problem.x0.copy()
         self._scalar = isinstance(problem, LogDensity)
         self._calls: dict[tuple[str, bool], RemoteCall] = {}
@@ -190,9 +192,7 @@ class RemoteBackend:
     def parcel(self, terms: bool) -> Parcel:
         if terms not in self.parcels:
             if terms not in self._programs:
-                raise UnsupportedError(
-                    f"The problem has no NumPy function, and no native code for {self.runtime.name}."
-                )
+                raise UnsupportedError(f"There is no native code for {self.runtime.name}. {self._refusal}")
             self.parcels[terms] = Parcel(self.runtime.emit(self._programs[terms], self.backend))
         return self.parcels[terms]
 

@@ -1,8 +1,8 @@
 """The difference between two runs, as tables."""
 
-from adbench import words
-from adbench.history import Change, Diff
 from adbench.reports.content import Cell, Column, Digest, Table
+from adbench.reports.diff import Change, Diff
+from adbench.tables import formatting
 
 # Enough of a hash to see that it changed.
 _HASH_LENGTH = 12
@@ -25,10 +25,14 @@ def _rows(title: str, rows: list[Change]) -> Table:
         Column("backend", [Cell(row.backend) for row in rows]),
         Column("verdict", [_verdict(row) for row in rows]),
         Column(
-            "before", [Cell(words.duration(r.seconds_before) if r.seconds_before else "") for r in rows], True
+            "before",
+            [Cell(formatting.duration(r.seconds_before) if r.seconds_before else "") for r in rows],
+            True,
         ),
         Column(
-            "after", [Cell(words.duration(r.seconds_after) if r.seconds_after else "") for r in rows], True
+            "after",
+            [Cell(formatting.duration(r.seconds_after) if r.seconds_after else "") for r in rows],
+            True,
         ),
         Column("change", [_time(row) for row in rows]),
         Column("cause", [Cell(row.cause) for row in rows], spare=1),

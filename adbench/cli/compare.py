@@ -11,8 +11,8 @@ from adbench.cli.options import DEFAULT_OUT, DataFile, Definition, Format, Run, 
 from adbench.errors import AdbenchError, InputError
 
 if TYPE_CHECKING:
-    from adbench.result import Result
-    from adbench.settings import Settings
+    from adbench.comparison.settings import Settings
+    from adbench.tables.result import Result
 
 
 def compare(
@@ -99,15 +99,16 @@ def _measure(
     with output.working(quiet) as progress:
         progress(f"Loading {spec}")
         with file.read() as (data, notes):
-            from adbench import comparison, machine
+            from adbench.comparison import pipeline
             from adbench.store import Store
+            from adbench.workers import machine
 
             problem = definition.load(spec, data)
-            comparison.validate(problem, settings)
+            pipeline.validate(problem, settings)
             store = Store(out)
             # A cold run times its preparation too, so nothing may load beside that either.
             watched = progress if settings.cold else loading_reports(progress)
-            result = comparison.run(problem, settings, progress=watched)
+            result = pipeline.run(problem, settings, progress=watched)
         result.run["notes"] = [*notes, *result.run["notes"]]
     folder = None
     try:

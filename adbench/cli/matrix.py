@@ -4,18 +4,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from adbench import comparison, machine
 from adbench.backends.pool import Pool
 from adbench.cli import output
 from adbench.cli.options import Format
+from adbench.comparison import pipeline
+from adbench.comparison.settings import Settings
 from adbench.errors import AdbenchError, InputError
 from adbench.problems import catalog
 from adbench.reports import csvfile, jsonform, matrix
-from adbench.result import Result
-from adbench.settings import Settings
 from adbench.store import Store
 from adbench.sweeps.ledger import write_whole
 from adbench.sweeps.measuring import prefixed
+from adbench.tables.result import Result
+from adbench.workers import machine
 
 
 def compare_all(folder: Path | None, settings: Settings, out: Path, form: Format, quiet: bool) -> int:
@@ -32,7 +33,7 @@ def compare_all(folder: Path | None, settings: Settings, out: Path, form: Format
                 problem = entry.build()
                 # It builds, so what remains is whether the settings apply to it.
                 reasons = skipped
-                comparison.validate(problem, settings)
+                pipeline.validate(problem, settings)
                 problems.append(problem)
             except InputError as error:
                 reasons[entry.id] = str(error)
@@ -42,7 +43,7 @@ def compare_all(folder: Path | None, settings: Settings, out: Path, form: Format
         for number, problem in enumerate(problems, 1):
             say = prefixed(progress, f"{problem.name} ({number} of {len(problems)})")
             try:
-                results.append(comparison.run(problem, settings, pool=pool, progress=say))
+                results.append(pipeline.run(problem, settings, pool=pool, progress=say))
                 with machine.computing(say):
                     store.save(results[-1])
             except AdbenchError as error:

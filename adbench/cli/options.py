@@ -15,8 +15,8 @@ from adbench.cli import values
 from adbench.errors import InputError
 
 if TYPE_CHECKING:
-    from adbench.problem import Problem
-    from adbench.settings import Settings
+    from adbench.comparison.settings import Settings
+    from adbench.problem.definition import Problem
 
 DEFAULT_OUT = Path("results")
 PROBLEM_HELP = "An id from `adbench problems`, or a file and a name in it, as in model.py:loglik."
@@ -83,7 +83,7 @@ class DataFile:
                 )
             yield None, []
             return
-        from adbench import datafiles
+        from adbench.problem import datafiles
 
         loaded = datafiles.read(self.data, **given)
         try:
@@ -148,7 +148,7 @@ class Run:
         points = [values.point(text, "--at") for text in at or ()]
         given = vars(self) | more | {"points": points}
         given |= {name: ",".join(given[name]) for name in ("backends", "operators") if given[name]}
-        from adbench.settings import Settings
+        from adbench.comparison.settings import Settings
 
         return Settings.of(**{name: value for name, value in given.items() if value not in (None, [])})
 

@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.control import Control, ControlType
 from rich.text import Text
 
-from adbench import words
+from adbench.tables import formatting
 
 if TYPE_CHECKING:
     from adbench.reports.content import Digest
@@ -62,7 +62,7 @@ def show(digest: "Digest", as_markdown: bool, where: str = "") -> None:
 
 
 def complain(text: str, style: str = "red") -> None:
-    console(stderr=True).print(Text(words.printable(text), style), soft_wrap=True)
+    console(stderr=True).print(Text(formatting.printable(text), style), soft_wrap=True)
 
 
 def short_path(path: Path) -> str:
@@ -93,7 +93,7 @@ class _Progress:
         self._last = ""
 
     def __call__(self, message: str) -> None:
-        message = words.one_line(message)
+        message = formatting.one_line(message)
         with self._lock, suppress(OSError):
             if self._quiet or message == self._last:
                 return

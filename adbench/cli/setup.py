@@ -1,15 +1,14 @@
 """`adbench problems`, `doctor`, `export` and `serve`."""
 
 import dataclasses
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from adbench import words
 from adbench.cli import options, output
 from adbench.cli.options import DEFAULT_OUT, DataFile, Definition
+from adbench.tables import formatting
 
 
 def problems(*, folder: options.Folder = None, as_json: options.Json = False) -> int:
@@ -60,7 +59,9 @@ def doctor(*, as_json: options.Json = False) -> int:
     waiting = [name for runtime in found if runtime not in ready for name in runtime.backends]
     console.line()
     terminal.line(
-        console, f"Not ready: {words.listing(waiting)}." if waiting else "Every backend is ready.", "bold"
+        console,
+        f"Not ready: {formatting.listing(waiting)}." if waiting else "Every backend is ready.",
+        "bold",
     )
     return int(not ready)
 
@@ -75,12 +76,12 @@ def export(
 ) -> int:
     """Write the code that a runtime is timed on, with its data, to run without adbench."""
     with output.working(), file.read() as (data, notes):
-        from adbench.export import export as write_code
+        from adbench.handover.export import export as write_code
 
         paths = write_code(definition.load(spec, data), to, out)
     for note in notes:
         output.complain(f"Note: {note}", "")
-    output.write("".join(f"{words.printable(path)}\n" for path in paths))
+    output.write("".join(f"{formatting.printable(path)}\n" for path in paths))
     return 0
 
 
@@ -98,7 +99,7 @@ def serve(
     out: options.Out = DEFAULT_OUT,
 ) -> int:
     """Start the HTTP service and its web page."""
-    # By name, since the service imports this package and not the other way round.
-    service = import_module("adbench.api")
-    service.serve(host=host, port=port, out=out, problems=folder, token=token, queue_limit=queue_limit)
+    from adbench.api import server
+
+    server.serve(host=host, port=port, out=out, problems=folder, token=token, queue_limit=queue_limit)
     return 0

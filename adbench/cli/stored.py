@@ -75,13 +75,13 @@ def diff(
 
     Exits with 1 if a verdict got worse or a correct backend got significantly slower, and else with 0.
     """
-    from adbench import history
     from adbench.cli import changes
     from adbench.reports import jsonform
+    from adbench.reports.diff import diff as changes_between
     from adbench.store import Store
 
     store = Store(out, create=False)
-    found = history.diff(store.load(before), store.load(after), threshold / 100)
+    found = changes_between(store.load(before), store.load(after), threshold / 100)
     if form.json:
         output.write_json(jsonform.plain(dataclasses.asdict(found) | {"answer": found.answer}))
     else:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from adbench.problem import Function
+from adbench.problem.definition import Function
 
 
 def batched_determinant(matrices: np.ndarray, data: None) -> Any:

@@ -3,7 +3,7 @@
 from functools import partial
 from importlib import import_module
 
-from adbench.problem import Problem
+from adbench.problem.definition import Problem
 from adbench.problems.entry import Entry, Size
 
 MILLION = 1_000_000

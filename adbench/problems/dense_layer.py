@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from adbench.problem import Function
+from adbench.problem.definition import Function
 
 
 def dense_layer(p: Any, data: Any) -> Any:

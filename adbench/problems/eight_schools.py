@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from adbench.problem import LogDensity
+from adbench.problem.definition import LogDensity
 
 
 def eight_schools(p: Any, data: Any) -> Any:

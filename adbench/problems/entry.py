@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from adbench.errors import InputError
-from adbench.problem import Problem
+from adbench.problem.definition import Problem
 
 
 @dataclass(frozen=True)

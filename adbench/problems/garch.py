@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from adbench.problem import LogDensity
+from adbench.problem.definition import LogDensity
 
 
 def garch(p: Any, data: Any) -> Any:

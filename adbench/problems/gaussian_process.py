@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from adbench.problem import LogDensity
+from adbench.problem.definition import LogDensity
 
 
 def gaussian_process(p: Any, data: Any) -> Any:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from adbench.problem import LogDensity
-from adbench.rules import scale_gradient
+from adbench.problem.definition import LogDensity
+from adbench.problem.gradient_scaling import scale_gradient
 
 
 def gradient_reversal(p: Any, data: Any) -> Any:

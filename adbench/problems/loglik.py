@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from adbench.problem import LogDensity
+from adbench.problem.definition import LogDensity
 
 
 def loglik(beta: np.ndarray, data: Any) -> Any:

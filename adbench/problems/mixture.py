@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import log_softmax, logsumexp
 
-from adbench.problem import LogDensity
+from adbench.problem.definition import LogDensity
 
 
 def mixture(p: Any, data: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax
 
-from adbench.problem import Function, LogDensity
+from adbench.problem.definition import Function, LogDensity
 
 
 def logits(p: Any, data: Any) -> Any:

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from adbench.errors import InputError
-from adbench.problem import Problem
+from adbench.problem.definition import Problem
 from adbench.problems.entry import Entry, Size
 from adbench.problems.usercode import call_factory
 

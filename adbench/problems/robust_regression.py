@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from adbench.problem import LogDensity
+from adbench.problem.definition import LogDensity
 
 THRESHOLD = 1.345  # Huber's constant for 95% efficiency under normal errors
 

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from adbench.errors import AdbenchError, InputError, UserCodeError
-from adbench.problem import Problem
+from adbench.problem.definition import Problem
 
 # Folders that users' files were loaded from.
 _folders: set[Path] = set()

@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from adbench import words
-from adbench.result import Result
-from adbench.tables import VERDICTS
+from adbench.tables import formatting
+from adbench.tables.columns import VERDICTS
+from adbench.tables.result import Result
 
 # Enough of a point to paste into `--at`. Longer ones are left to points.csv.
 _LONGEST_POINT = 12
@@ -68,9 +68,9 @@ class Fault:
 
     @property
     def title(self) -> str:
-        where = f" for {words.listing(self.operators)}" if self.operators else ""
+        where = f" for {formatting.listing(self.operators)}" if self.operators else ""
         cause = f" ({self.cause})" if self.cause and self.cause != self.verdict else ""
-        return f"{words.listing(self.backends)}: {self.verdict}{where}{cause}"
+        return f"{formatting.listing(self.backends)}: {self.verdict}{where}{cause}"
 
     @property
     def explanations(self) -> list[str]:
@@ -78,7 +78,7 @@ class Fault:
         return [
             detail
             if len(self.details) == 1 or all(name in detail for name in names)
-            else f"{words.listing(names)}: {detail}"
+            else f"{formatting.listing(names)}: {detail}"
             for detail, names in self.details.items()
         ]
 
@@ -90,7 +90,7 @@ def heading(result: Result) -> str:
 def extent(result: Result) -> str:
     """The number of parameters and, for a run of a sweep, its sizes."""
     sizes = [f"{name}={value}" for name, value in result.run.get("sizes", {}).items()]
-    return ", ".join([*sizes, words.counted(result.run["dim"], "parameter")])
+    return ", ".join([*sizes, formatting.counted(result.run["dim"], "parameter")])
 
 
 def by_operator(summary: pd.DataFrame) -> dict[str, list[Any]]:
@@ -174,12 +174,12 @@ def facts(data: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]
 
 def _who(rows: list[Any], with_operators: bool) -> str:
     if not with_operators:
-        return words.listing(row.backend for row in rows)
+        return formatting.listing(row.backend for row in rows)
     backends: dict[str, list[str]] = {}
     for backend in dict.fromkeys(row.backend for row in rows):
         operators = ", ".join(row.operator for row in rows if row.backend == backend)
         backends.setdefault(operators, []).append(backend)
-    return ", ".join(f"{words.listing(names)} ({operators})" for operators, names in backends.items())
+    return ", ".join(f"{formatting.listing(names)} ({operators})" for operators, names in backends.items())
 
 
 def _table(operator: str, rows: list[Any], calls: int | None) -> Table:
@@ -193,21 +193,23 @@ def _table(operator: str, rows: list[Any], calls: int | None) -> Table:
     def standing(row: Any) -> str:
         if any(row is leader for leader in first):
             return "tie" if len(first) > 1 else "fastest"
-        return words.ratio(cost(row, calls) / best)
+        return formatting.ratio(cost(row, calls) / best)
 
     columns = [
         Column(
             "backend", [Cell(row.backend, "best" if any(row is r for r in first) else "") for row in rows]
         ),
         Column("verdict", [Cell(row.verdict, row.verdict) for row in rows]),
-        figures("per call", [words.duration(row.seconds) for row in rows]),
+        figures("per call", [formatting.duration(row.seconds) for row in rows]),
         figures("95%", [_interval(row) for row in rows], 2),
-        figures("total", [words.duration(cost(row, calls)) if calls is not None else "" for row in rows]),
+        figures(
+            "total", [formatting.duration(cost(row, calls)) if calls is not None else "" for row in rows]
+        ),
         figures("relative", [standing(row) for row in rows]),
-        figures("prepare", [words.duration(row.prepare_seconds) for row in rows], 1),
-        figures("primal", [words.duration(row.primal_seconds) for row in rows], 6),
-        figures("memory", [words.size(row.peak_memory_bytes) for row in rows], 4),
-        figures("error", [words.error(row.max_error) for row in rows], 3),
+        figures("prepare", [formatting.duration(row.prepare_seconds) for row in rows], 1),
+        figures("primal", [formatting.duration(row.primal_seconds) for row in rows], 6),
+        figures("memory", [formatting.size(row.peak_memory_bytes) for row in rows], 4),
+        figures("error", [formatting.error(row.max_error) for row in rows], 3),
         Column("cause", [Cell(row.cause) for row in rows], spare=5),
     ]
     return Table(operator, [column for column in columns if any(cell.text for cell in column.cells)])

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from adbench.reports.content import Cell, Column, Table, by_operator
-from adbench.result import Result
+from adbench.tables.result import Result
 
 # All that float64 holds.
 _MOST = 16

@@ -7,9 +7,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from adbench import words
 from adbench.reports import canvas, content, digits, plots
-from adbench.result import Result
+from adbench.tables import formatting
+from adbench.tables.result import Result
 
 # Generated code is short. A user's own native file may not be.
 _LONGEST_CODE = 200_000
@@ -22,7 +22,7 @@ def render(result: Result) -> str:
         result,
         extent=content.extent(result),
         created=str(run.get("created", ""))[:16].replace("T", " "),
-        elapsed=words.duration(run.get("elapsed_seconds") or math.nan),
+        elapsed=formatting.duration(run.get("elapsed_seconds") or math.nan),
         total_plots=_total_plots(result),
         digits=digits.tables(result),
         checked=content.remarks(result, "checked"),
@@ -70,7 +70,7 @@ def _templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: value if isinstance(value, Markup) else words.printable(value),
+        finalize=lambda value: value if isinstance(value, Markup) else formatting.printable(value),
     )
 
 
@@ -100,7 +100,7 @@ def _environment(result: Result) -> dict[str, list[tuple[str, str]]]:
 
 def _readable(name: str, value: str) -> tuple[str, str]:
     if name.endswith("_bytes") and value.isdecimal():
-        name, value = name.removesuffix("_bytes"), words.size(int(value))
+        name, value = name.removesuffix("_bytes"), formatting.size(int(value))
     return name.replace("_", " "), value
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adbench.result import Result
-from adbench.tables import OPTIONAL
+from adbench.tables.columns import OPTIONAL
+from adbench.tables.result import Result
 
 # Tables that hold the summary's columns, where NaN means not measured.
 _SUMMARIES = ("summary", "sweep")

@@ -2,9 +2,9 @@
 
 import re
 
-from adbench import words
 from adbench.reports import content
-from adbench.result import Result
+from adbench.tables import formatting
+from adbench.tables.result import Result
 
 # What would start emphasis, a link, HTML, an entity, a table cell, maths or a mention.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~$&#@]|(?<![^\W_])_|_(?![^\W_])")
@@ -52,7 +52,7 @@ def table(data: content.Table) -> str:
 
 def escape(text: str) -> str:
     """Text as one line that renders as itself."""
-    return _BLOCK_START.sub(r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", words.one_line(text)))
+    return _BLOCK_START.sub(r"\1\\\2", _SPECIAL.sub(r"\\\g<0>", formatting.one_line(text)))
 
 
 def _answers(answer: str) -> list[str]:
@@ -69,4 +69,4 @@ def _cell(cell: content.Cell) -> str:
 
 def _fenced(code: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    return f"{fence}\n{words.printable(code)}\n{fence}"
+    return f"{fence}\n{formatting.printable(code)}\n{fence}"

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from adbench import words
 from adbench.reports import content
 from adbench.reports.content import Cell, Column, Digest, Table
-from adbench.result import Result
+from adbench.tables import formatting
+from adbench.tables.result import Result
 
 LEGEND = "* marks the fastest correct backend of a row, or each of a tie."
 # A number that stands alone, unlike that in a name such as `chunk=2`.
@@ -72,9 +72,9 @@ def gathered(said: dict[str, list[str]]) -> list[str]:
 def _cells(rows: list[Any]) -> dict[str, Cell]:
     best = {row.backend for row in content.leaders(rows)}
     return {
-        row.backend: Cell(f"*{words.duration(row.seconds)}", "best")
+        row.backend: Cell(f"*{formatting.duration(row.seconds)}", "best")
         if row.backend in best
-        else Cell(words.duration(row.seconds) or row.verdict)
+        else Cell(formatting.duration(row.seconds) or row.verdict)
         if row.verdict == "correct"
         else Cell(row.verdict, row.verdict)
         for row in rows
@@ -87,5 +87,5 @@ def _answer(results: list[Result]) -> str:
     counts = [f"{backend} in {count}" for backend, count in wins.most_common()]
     if without := sum(not content.leaders(rows) for rows in groups):
         counts.append(f"none in {without}")
-    over = words.counted(len(groups), "row")
+    over = formatting.counted(len(groups), "row")
     return f"Fastest correct backend over {over}, ties included: {', '.join(counts)}."

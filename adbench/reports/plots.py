@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.lines import Line2D
 
-from adbench import words
 from adbench.reports import canvas
+from adbench.tables import formatting
 
 # Told apart with the common kinds of colour blindness, on light and dark pages.
 _COLOURS = (
@@ -41,13 +41,13 @@ def time_per_call(rows: list[Any], style: Styles) -> str:
     span = max(max(highs) / min(lows), 3.0)
     with canvas.figure(0.7 + 0.46 * len(rows)) as drawing:
         axes = canvas.add_axes(drawing, margin, 0.6)
-        canvas.log_axis(axes, "x", min(lows) / span**0.14, min(lows) * span**1.14, words.duration)
+        canvas.log_axis(axes, "x", min(lows) / span**0.14, min(lows) * span**1.14, formatting.duration)
         for place, (row, low, high) in enumerate(zip(rows, lows, highs)):
             colour = style[row.backend][0]
             axes.plot([low, high], [place, place], color=colour, linewidth=1.5, marker="|", markersize=11)
             fill = colour if row.verdict == "correct" else "none"
             axes.plot(row.seconds, place, "o", color=colour, markersize=6, markerfacecolor=fill)
-            axes.text(row.seconds, place - 0.24, words.duration(row.seconds), ha="center", fontsize=9)
+            axes.text(row.seconds, place - 0.24, formatting.duration(row.seconds), ha="center", fontsize=9)
         axes.set_yticks(range(len(rows)), labels)
         for text, row in zip(axes.get_yticklabels(), rows):
             text.set_color(_FAULT if row.verdict == "wrong" else canvas.INK)
@@ -83,7 +83,7 @@ def sweep(panels: dict[str, pd.DataFrame], parameter: str) -> str:
     """Time per call against `parameter` on log-log axes, with one panel for each title."""
     style = styles(name for frame in panels.values() for name in frame["backend"])
     handles = [
-        Line2D([], [], color=c, marker=m, label=words.one_line(name)) for name, (c, m) in style.items()
+        Line2D([], [], color=c, marker=m, label=formatting.one_line(name)) for name, (c, m) in style.items()
     ]
     if any(((frame["verdict"] != "correct") & (frame["seconds"] > 0)).any() for frame in panels.values()):
         handles.append(Line2D([], [], color=canvas.INK, marker="x", linestyle="", label="not correct"))
@@ -93,7 +93,7 @@ def sweep(panels: dict[str, pd.DataFrame], parameter: str) -> str:
         for index, (title, frame) in enumerate(panels.items()):
             below = legend + panel * (len(panels) - index - 1)
             axes = canvas.add_axes(drawing, 1.0, below + 0.65, top=panel * index + 0.45)
-            axes.set_title(words.one_line(title), loc="left", fontsize=11)
+            axes.set_title(formatting.one_line(title), loc="left", fontsize=11)
             _sweep_panel(axes, frame, parameter, style)
         _legend(drawing, handles)
         return canvas.svg(drawing)
@@ -106,8 +106,8 @@ def _sweep_panel(axes: Any, frame: pd.DataFrame, parameter: str, style: Styles) 
     if logarithmic:
         canvas.log_axis(axes, "x", min(values) / 1.3, max(values) * 1.3, _count)
     if not logarithmic or len(values) <= 8:
-        axes.set_xticks(list(places.values()), [words.one_line(value) for value in values])
-    axes.set_xlabel(words.one_line(parameter))
+        axes.set_xticks(list(places.values()), [formatting.one_line(value) for value in values])
+    axes.set_xlabel(formatting.one_line(parameter))
     axes.set_ylabel("time per call")
     frame = frame[frame["seconds"] > 0]
     if frame.empty:
@@ -126,7 +126,7 @@ def _sweep_panel(axes: Any, frame: pd.DataFrame, parameter: str, style: Styles) 
 
 
 def _label(backend: str, verdict: str, between: str = " ") -> str:
-    return words.one_line(backend) + ("" if verdict == "correct" else f"{between}({verdict})")
+    return formatting.one_line(backend) + ("" if verdict == "correct" else f"{between}({verdict})")
 
 
 def _legend_height(entries: list[Any]) -> float:
@@ -139,7 +139,7 @@ def _legend(drawing: Any, handles: list[Any]) -> None:
 
 def _seconds(value: float) -> str:
     """Powers of ten stay round in seconds, and would not in minutes."""
-    return f"{_count(value)} s" if value >= 1 else words.duration(value)
+    return f"{_count(value)} s" if value >= 1 else formatting.duration(value)
 
 
 def _count(value: float) -> str:

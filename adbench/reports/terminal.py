@@ -8,9 +8,9 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from adbench import words
 from adbench.reports import content
-from adbench.result import Result
+from adbench.tables import formatting
+from adbench.tables.result import Result
 
 _STYLES = {
     "best": "bold",
@@ -63,11 +63,11 @@ def table(console: Console, data: content.Table) -> None:
         columns = _with_folded_titles(columns)
     else:
         columns = [replace(c, cells=[content.Cell(c.title, "quiet"), *c.cells]) for c in columns]
-    widths = [max(cell_len(words.one_line(cell.text)) for cell in column.cells) for column in columns]
+    widths = [max(cell_len(formatting.one_line(cell.text)) for cell in column.cells) for column in columns]
     for cells in zip(*(column.cells for column in columns)):
         row = Text()
         for column, width, cell in zip(columns, widths, cells):
-            text = words.one_line(cell.text)
+            text = formatting.one_line(cell.text)
             padding = " " * (width - cell_len(text))
             row.append(padding if column.numeric else "")
             row.append(text, _STYLES.get(cell.tone, ""))
@@ -80,13 +80,13 @@ def table(console: Console, data: content.Table) -> None:
 
 def line(console: Console, text: str, style: str = "", aside: str = "") -> None:
     """Print text as one line however long it is, so that `tail -1` and `grep` get all of it."""
-    after = f" {words.one_line(aside)}" if aside else ""
-    console.print(Text.assemble((words.one_line(text), style), (after, "dim")), soft_wrap=True)
+    after = f" {formatting.one_line(aside)}" if aside else ""
+    console.print(Text.assemble((formatting.one_line(text), style), (after, "dim")), soft_wrap=True)
 
 
 def paragraph(console: Console, text: str, style: str = "", first: str = "", indent: str = "") -> None:
     """Print text with its own line breaks. On a terminal it is also wrapped, between words only."""
-    for index, part in enumerate(words.printable(text).splitlines()):
+    for index, part in enumerate(formatting.printable(text).splitlines()):
         lead = indent if index else first or indent
         if console.is_terminal:
             width = min(console.width, _WIDEST_PROSE)
@@ -108,7 +108,9 @@ def _fault(console: Console, fault: content.Fault) -> None:
     if fault.place:
         paragraph(console, fault.place, indent=_GAP)
     if fault.excerpt:
-        console.print(Text(textwrap.indent(words.printable(fault.excerpt), _GAP * 2), "cyan"), soft_wrap=True)
+        console.print(
+            Text(textwrap.indent(formatting.printable(fault.excerpt), _GAP * 2), "cyan"), soft_wrap=True
+        )
     for text in fault.explanations:
         paragraph(console, text, indent=_GAP)
     if fault.fix:
@@ -119,7 +121,7 @@ def _fault(console: Console, fault: content.Fault) -> None:
 
 def _too_wide(console: Console, columns: list[content.Column]) -> bool:
     texts = ([column.title, *(cell.text for cell in column.cells)] for column in columns if not column.prose)
-    widths = [max(cell_len(words.one_line(text)) for text in each) for each in texts]
+    widths = [max(cell_len(formatting.one_line(text)) for text in each) for each in texts]
     return sum(widths) + len(_GAP) * (len(widths) - 1) > console.width
 
 

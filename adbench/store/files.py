@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from adbench.result import Result
 from adbench.store.database import storable
 from adbench.store.rows import plain
-from adbench.tables import COLUMNS
+from adbench.tables.columns import COLUMNS
+from adbench.tables.result import Result
 
 NAMES = (*(f"{table}.csv" for table in COLUMNS), "environment.json", "report.html")
 

@@ -14,7 +14,7 @@ import pandas as pd
 
 from adbench.store.database import storable
 from adbench.store.schema import stored_columns
-from adbench.tables import COLUMNS
+from adbench.tables.columns import COLUMNS
 
 
 def write_table(connection: sqlite3.Connection, run: int, table: str, frame: pd.DataFrame) -> None:

@@ -10,11 +10,11 @@ from typing import Any
 import pandas as pd
 
 from adbench.errors import CancelledError, InputError
-from adbench.result import Result
 from adbench.store import files, rows, schema
 from adbench.store.database import Database, StoreError, storable
 from adbench.store.status import STATUSES, move, now
-from adbench.tables import COLUMNS
+from adbench.tables.columns import COLUMNS
+from adbench.tables.result import Result
 
 _LISTED = "id, status, problem, command, created, finished, dim, answer, error"
 _DOCUMENTS = ("run", "environment", "code", "excerpts")

@@ -6,7 +6,7 @@ added to `tables.COLUMNS` needs no step. It is added here on sight, and is blank
 
 import sqlite3
 
-from adbench.tables import COLUMNS
+from adbench.tables.columns import COLUMNS
 
 APPLICATION_ID = int.from_bytes(b"ADBN", "big")
 

@@ -7,9 +7,9 @@ from concurrent.futures import CancelledError as TaskCancelledError
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from adbench import machine
 from adbench.errors import AdbenchError, InputError
 from adbench.sweeps.measuring import Job, Measurement, measure, this_setup
+from adbench.workers import machine
 
 _CONNECT_SECONDS = 10
 # How soon a result, a new worker or a request to cancel is noticed.

@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from adbench import words
 from adbench.reports import content
 from adbench.sweeps import grid
+from adbench.tables import formatting
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def answer(table: pd.DataFrame, sizes: list[str]) -> str:
         stretches = []
         for names, group in itertools.groupby(leaders, key=lambda step: step[1]):
             first, *rest = (value for value, _ in group)
-            who = words.listing(names) + (" (a tie)" if len(names) > 1 else "") if names else "none"
+            who = formatting.listing(names) + (" (a tie)" if len(names) > 1 else "") if names else "none"
             where = f"from {each.size}={first} to {rest[-1]}" if rest else f"at {each.size}={first}"
             stretches.append(f"{who} {where}")
         title = f"Fastest correct backend for {each.context}" if each.context else "Fastest correct backend"
@@ -94,7 +94,7 @@ def _crossings(each: Series, calls: int | None) -> list[str]:
             winner, loser = (one, other) if was_behind else (other, one)
             sentence = f"{winner} overtakes {loser} between {each.size}={low} and {each.size}={high}"
             if ties := [str(value) for value, _, _ in both if order[low] < order[value] < order[high]]:
-                sentence += f"; they tie at {each.size}={words.listing(ties)}"
+                sentence += f"; they tie at {each.size}={formatting.listing(ties)}"
             elif estimate := _estimate(low, high, low_gap, high_gap):
                 sentence += f", at about {estimate}"
             found.append((order[low], f"{sentence}."))
@@ -108,4 +108,4 @@ def _estimate(low: Any, high: Any, low_gap: float, high_gap: float) -> str:
     crossing = float(f"{low * (high / low) ** (low_gap / (low_gap - high_gap)):.2g}")
     if isinstance(low, int) and isinstance(high, int):
         crossing = round(crossing)
-    return words.figure(crossing) if low < crossing < high else ""
+    return formatting.figure(crossing) if low < crossing < high else ""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from adbench.errors import InputError
-from adbench.tables import COLUMNS
+from adbench.tables.columns import COLUMNS
 
 MOST_POINTS = 1000
 

@@ -10,9 +10,9 @@ import pandas as pd
 
 from adbench.errors import AdbenchError, InputError
 from adbench.reports import matrix
-from adbench.result import Result
 from adbench.store import Store
 from adbench.sweeps.measuring import Measurement, digest
+from adbench.tables.result import Result
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from adbench import comparison, environment, machine
-from adbench.backends import registry
+from adbench.backends import versions
 from adbench.backends.pool import Pool, Progress
+from adbench.comparison import lineup, pipeline
+from adbench.comparison.identity import identity
+from adbench.comparison.settings import Settings
 from adbench.errors import InputError
-from adbench.hashing import identity
-from adbench.problem import Problem
-from adbench.result import Result
-from adbench.settings import Settings
+from adbench.problem.definition import Problem
 from adbench.sweeps import grid
+from adbench.tables.result import Result
+from adbench.workers import machine
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Job:
         """The problem, and a digest of all in it and in the settings that bears on the result."""
         try:
             problem = self.factory(**self.sizes)
-            comparison.validate(problem, self.settings)
+            pipeline.validate(problem, self.settings)
             points = [point.tolist() for point in self.settings.points_for(problem) or ()]
             return problem, digest(
                 problem.name, self.sizes, identity(problem), self.settings.as_json(), points
@@ -70,14 +71,14 @@ def measure(
     cancel: threading.Event | None = None,
 ) -> Measurement:
     problem, work = job.build()
-    result = comparison.run(problem, job.settings, pool=pool, progress=progress, cancel=cancel)
+    result = pipeline.run(problem, job.settings, pool=pool, progress=progress, cancel=cancel)
     result.run["sizes"] = job.sizes
     # Taken afterwards, since a runtime's first run installs its packages.
-    return Measurement(result, work, this_setup(registry.select(problem, job.settings)))
+    return Measurement(result, work, this_setup(lineup.select(problem, job.settings)))
 
 
 def this_setup(backends: Sequence[str]) -> str:
-    return digest(environment.installed(backends))
+    return digest(versions.installed(backends))
 
 
 def prefixed(progress: Progress, label: str) -> Progress:

@@ -10,17 +10,17 @@ from typing import Any
 
 import pandas as pd
 
-from adbench import machine
-from adbench.backends import registry
 from adbench.backends.pool import Pool, silent
-from adbench.problem import Problem
+from adbench.comparison import lineup
+from adbench.comparison.settings import Settings
+from adbench.problem.definition import Problem
 from adbench.reports import csvfile, matrix
-from adbench.settings import Settings
 from adbench.store import Store
 from adbench.sweeps import cluster, findings
 from adbench.sweeps.grid import column, points
 from adbench.sweeps.ledger import Entry, Ledger, write_whole
 from adbench.sweeps.measuring import Job, ThisMachine, digest
+from adbench.workers import machine
 
 # More panels than this make a picture that nobody can read. The table holds them all.
 _MOST_PANELS = 24
@@ -70,7 +70,7 @@ def run(
         with machine.computing(say, cancel):
             problem, work = job.build()
         works.append(work)
-    backends = registry.select(problem, settings)
+    backends = lineup.select(problem, settings)
     del problem
 
     root = store.root / "sweeps"

@@ -9,9 +9,9 @@ from adbench.errors import BackendError
 from adbench.program.graph import Node
 from adbench.program.interpreter import evaluate
 from adbench.program.primitives import PRIMITIVES
-from adbench.subject import Subject
 from adbench.verdicts import causes, ports, slices, tapes
 from adbench.verdicts import symptoms as signs
+from adbench.verdicts.candidate import Subject
 from adbench.verdicts.causes import Diagnosis
 from adbench.verdicts.choices import Trace
 from adbench.verdicts.location import Locator

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from adbench.operators import Operator
+from adbench.problem.operators import Operator
 from adbench.reference.differences import Directions, Neighbourhood, generic
 from adbench.reference.noise import EPSILON
 from adbench.verdicts.tolerance import RELATIVE, Column, Quantity, glance, largest_of, settle

@@ -1,28 +1,27 @@
-"""Hold a captured program against the user's function in plain NumPy, at each point that is checked."""
+"""Hold a captured program against the user's own code, at each point that is checked."""
 
 import numpy as np
 
-from adbench.capture.fidelity import plain_value
-from adbench.capture.snapshot import parts
 from adbench.errors import AdbenchError, InputError, TranslationError
-from adbench.problem import Problem
+from adbench.frontends.numpy.snapshot import parts
+from adbench.frontends.translation import Translation
+from adbench.problem.definition import Problem
 from adbench.reference.differences import KINK, NO_CONVERGENCE
 from adbench.reference.programs import ProgramNeighbourhood
 from adbench.verdicts.choices import Trace, rounding_decides
-from adbench.verdicts.probes import Probe
+from adbench.verdicts.probes import Probe, point_text
 from adbench.verdicts.tolerance import within_rounding
-from adbench.verdicts.wording import point_text
 
 OUTSIDE, ENDLESS, INEXACT, TOO_LARGE = "outside-support", "endless-loop", "inexact-numpy", "too-large"
 
 
-def obstacle(problem: Problem, terms: bool, probe: Probe, near: ProgramNeighbourhood) -> str:
+def obstacle(problem: Problem, translation: Translation, probe: Probe, near: ProgramNeighbourhood) -> str:
     """Why the point cannot be checked, or "". Raises if the program is not the user's function there."""
     program, given = near.reference.program, probe.kind == "given"
     run = near.remember("float64", (), lambda: Trace(program, probe.x))
     if not run.ended:
         return ENDLESS
-    if (found := plain_value(problem, probe.x, terms)) is None:
+    if (found := translation.true_value(probe.x)) is None:
         return OUTSIDE
     plain = np.ravel(found)
     if near.reference.work.is_too_much:

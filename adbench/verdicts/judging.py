@@ -9,14 +9,14 @@ import numpy as np
 
 from adbench.errors import BackendError
 from adbench.reference.differences import KINK
-from adbench.subject import Judgement, Subject
 from adbench.verdicts import tapes, wording
+from adbench.verdicts.candidate import Judgement, Subject
 from adbench.verdicts.diagnosis import diagnose
 from adbench.verdicts.examination import Finding, severity
 from adbench.verdicts.fidelity import OUTSIDE
+from adbench.verdicts.probes import point_text
 from adbench.verdicts.symptoms import INVALID, symptoms
 from adbench.verdicts.trial import Outcome, Trial
-from adbench.words import counted
 
 _ROWS = 20_000  # of the checks table, for one backend and operator
 _KEPT_NUMBERS = 2_000_000  # of its results, for the differences table
@@ -35,9 +35,8 @@ def judge(trial: Trial, subject: Subject) -> Judgement:
     if faults := [outcome for outcome in outcomes if outcome.faulty]:
         judgement = _faulty(trial, subject, outcomes, faults)
     elif cut_off:
-        detail = (
-            f"{cut_off} It was right at {counted(sum(each.right for each in outcomes), 'point')} until then."
-        )
+        right = sum(each.right for each in outcomes)
+        detail = f"{cut_off} It was right at {wording.some_points(right)} until then."
         judgement = Judgement("unverified", cause=cut_off.cause, detail=detail)
     else:
         judgement = _faultless(trial, subject, outcomes)
@@ -116,9 +115,7 @@ def _faultless(trial: Trial, subject: Subject, outcomes: Sequence[Outcome]) -> J
     if not decided:
         inside = {point: cause for point, cause in doubts.items() if cause != OUTSIDE}
         point, cause = next(iter((open_questions or inside or doubts or {"": OUTSIDE}).items()))
-        where = next(
-            (wording.point_text(point, probe.x) for probe in trial.probes if probe.id == point), "any point"
-        )
+        where = next((point_text(point, probe.x) for probe in trial.probes if probe.id == point), "any point")
         reason, fix = wording.DOUBTS[cause]
         return Judgement(
             "unverified", cause=cause, detail=f"At {where}, {reason} {fix}", point=point, fix=fix

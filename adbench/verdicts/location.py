@@ -1,5 +1,6 @@
 """Find the first operation whose derivative a backend gets wrong, by running parts of the program on it."""
 
+import functools
 import time
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from adbench.errors import BackendError, CancelledError
-from adbench.operators import OPERATORS
+from adbench.frontends.translation import Translation
+from adbench.problem.operators import OPERATORS
 from adbench.program.analysis import active
 from adbench.program.graph import Node, Program, Value
+from adbench.program.interpreter import evaluate
 from adbench.reference.differences import generic
-from adbench.subject import Subject
 from adbench.verdicts import slices
+from adbench.verdicts.candidate import Subject
 from adbench.verdicts.probes import Probe
 from adbench.verdicts.symptoms import EXTREME, symptoms
 from adbench.verdicts.tolerance import RELATIVE
@@ -144,7 +147,7 @@ class Locator:
         vectors = tuple(generic(random, x.shape if kind == "tangent" else ()) for kind in operator.vectors)
         trial = Trial(
             self._trial.problem,
-            part,
+            Translation(part, functools.partial(evaluate, part), "NumPy"),
             operator,
             vectors,
             ProgramTruth(part, x),

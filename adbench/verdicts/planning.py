@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from adbench.errors import BackendError, CancelledError
-from adbench.operators import OPERATORS
-from adbench.problem import Problem
+from adbench.frontends.translation import Translation
+from adbench.problem.definition import Problem
+from adbench.problem.operators import OPERATORS
 from adbench.program.graph import Program
 from adbench.reference.differences import generic
-from adbench.subject import Judgement, Subject
 from adbench.verdicts import wording
+from adbench.verdicts.candidate import Judgement, Subject
 from adbench.verdicts.causes import place
 from adbench.verdicts.choices import one_sided
 from adbench.verdicts.judging import judge
@@ -73,7 +74,7 @@ class Plan:
 
 def plan(
     problem: Problem,
-    programs: Mapping[str, Program],
+    translations: Mapping[str, Translation],
     operators: Sequence[str],
     *,
     points: Sequence[Any] | None = None,
@@ -84,7 +85,7 @@ def plan(
 ) -> Plan:
     """Choose the points, hold each program against the user's function there, and work out the reference.
 
-    `programs` maps each operator to its program. It is empty for a problem with native code alone, whose
+    `translations` has one for each operator. It is empty for native code that could not be translated, whose
     values `oracle` gives. Raises `TranslationError`.
     """
 
@@ -98,7 +99,8 @@ def plan(
     probes = None if points is None else _given(problem, points)
     try:
         for name in operators:
-            operator, terms, program = OPERATORS[name], name == "per-sample", programs.get(name)
+            operator, terms, translation = OPERATORS[name], name == "per-sample", translations.get(name)
+            program = translation.program if translation else None
             if terms not in truths:
                 truth = _truth(problem, program, oracle, terms)
                 with truth.lock:
@@ -113,7 +115,7 @@ def plan(
             vectors = {kind: generic(random, shape) for kind, shape in shapes.items()}
             trials[name] = trial = Trial(
                 problem,
-                program,
+                translation,
                 operator,
                 tuple(vectors[kind] for kind in operator.vectors),
                 truth,
@@ -123,7 +125,7 @@ def plan(
             )
             say(f"Working out the reference ({name})")
             for probe in probes:
-                trial.warm(probe, terms)
+                trial.warm(probe)
     except BackendError as error:
         return Plan(
             problem, trials, f"There is no NumPy function, and the native code gave no reference: {error}"

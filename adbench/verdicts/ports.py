@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from adbench.problem import Problem
+from adbench.problem.definition import Problem
 from adbench.program.graph import Source
-from adbench.subject import Subject
+from adbench.verdicts.candidate import Subject
 from adbench.verdicts.causes import KINK, MASKED, TAIL, UNKNOWN, Diagnosis, place
 from adbench.verdicts.tolerance import largest_of
 from adbench.verdicts.trial import Outcome, Trial

@@ -22,6 +22,8 @@ _SOLVED = 12  # points of each kind that are solved for
 _ABSURD = 1e9
 _ATTEMPTS = 7
 
+_SHOWN = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Probe:
@@ -183,3 +185,9 @@ def program_probes(
     edges = itertools.islice(search.edges(sampler.centre, generic), solved // 3)
     found += [(name, "special", x) for name, x in edges]
     return _labelled([each for each in found if each[0] == "x0" or traced(each[2]).ended])
+
+
+def point_text(point: str, x: np.ndarray) -> str:
+    """Every digit, so that the point can be given back with --at."""
+    numbers = ",".join(repr(number).removesuffix(".0") for number in x[:_SHOWN].tolist())
+    return f"point {point} ({numbers}{',... in points.csv' if x.size > _SHOWN else ''})"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from adbench.program.graph import Node, Source
-from adbench.subject import Subject
+from adbench.verdicts.candidate import Subject
 from adbench.verdicts.causes import Diagnosis, place
 from adbench.verdicts.choices import Trace, choice_nodes
 from adbench.verdicts.probes import Probe

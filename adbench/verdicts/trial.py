@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from adbench.errors import BackendError
-from adbench.operators import Operator
-from adbench.problem import Problem
+from adbench.frontends.translation import Translation
+from adbench.problem.definition import Problem
+from adbench.problem.operators import Operator
 from adbench.program.graph import Program
 from adbench.reference.differences import KINK, generic
-from adbench.subject import Evaluate, Subject
+from adbench.verdicts.candidate import Evaluate, Subject
 from adbench.verdicts.examination import Examiner, Finding
 from adbench.verdicts.probes import Probe
 from adbench.verdicts.tolerance import LOST, RELATIVE
@@ -63,7 +64,7 @@ class Trial:
     """`obstacles` maps a probe's id to why it cannot be checked, or to ""."""
 
     problem: Problem
-    program: Program | None
+    translation: Translation | None
     operator: Operator
     vectors: tuple[np.ndarray, ...]
     truth: Truth
@@ -71,6 +72,10 @@ class Trial:
     obstacles: dict[str, str] = field(default_factory=dict)
     tick: Callable[[], None] = lambda: None
     relative: float = RELATIVE
+
+    @property
+    def program(self) -> Program | None:
+        return self.translation.program if self.translation else None
 
     @property
     def given(self) -> bool:
@@ -107,11 +112,11 @@ class Trial:
             self.relative,
         )
 
-    def warm(self, probe: Probe, terms: bool) -> None:
+    def warm(self, probe: Probe) -> None:
         self.tick()
         with self.truth.lock:
             if probe.id not in self.obstacles:
-                self.obstacles[probe.id] = self.truth.obstacle(self.problem, terms, probe)
+                self.obstacles[probe.id] = self.truth.obstacle(self.problem, self.translation, probe)
             if not self.obstacles[probe.id]:
                 self._examiner(probe).warm()
             self.truth.near(probe.x).release()

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from adbench.errors import BackendError
-from adbench.problem import Problem
+from adbench.frontends.translation import Translation
+from adbench.problem.definition import Problem
 from adbench.program.analysis import fingerprint
 from adbench.program.graph import Program
 from adbench.reference.differences import Neighbourhood, generic
 from adbench.reference.native import PlainNeighbourhood, WideNeighbourhood
 from adbench.reference.programs import ProgramNeighbourhood, Reference
-from adbench.subject import Subject
 from adbench.verdicts import fidelity
+from adbench.verdicts.candidate import Subject
 from adbench.verdicts.choices import Trace, rounding_decides
 from adbench.verdicts.fidelity import OUTSIDE
 from adbench.verdicts.probes import Probe, opaque_probes, program_probes
@@ -52,7 +53,7 @@ class Truth(ABC):
     def is_finite(self, x: np.ndarray) -> bool:
         """Whether the function is finite at `x` in float64."""
 
-    def obstacle(self, problem: Problem, terms: bool, probe: Probe) -> str:
+    def obstacle(self, problem: Problem, translation: Translation | None, probe: Probe) -> str:
         """Why the point cannot be checked, or ""."""
         return "" if self.is_finite(probe.x) and np.isfinite(self.near(probe.x).value).all() else OUTSIDE
 
@@ -83,10 +84,10 @@ class ProgramTruth(Truth):
     def on_edge(self, x: np.ndarray) -> bool:
         return self.near(x).remember("edge", (), lambda: rounding_decides(self.reference, x))
 
-    def obstacle(self, problem: Problem, terms: bool, probe: Probe) -> str:
+    def obstacle(self, problem: Problem, translation: Translation | None, probe: Probe) -> str:
         near = self.near(probe.x)
-        assert isinstance(near, ProgramNeighbourhood)
-        return fidelity.obstacle(problem, terms, probe, near)
+        assert isinstance(near, ProgramNeighbourhood) and translation
+        return fidelity.obstacle(problem, translation, probe, near)
 
 
 def truth_of(program: Program, x0: np.ndarray) -> ProgramTruth:

@@ -5,14 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from adbench.words import counted
+from adbench.verdicts.probes import point_text
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from adbench.verdicts.trial import Outcome
-
-_SHOWN = 8
 
 # Why a point is not checked, as the points table says it.
 STATUS = {
@@ -55,10 +51,8 @@ DOUBTS = {
 }
 
 
-def point_text(point: str, x: np.ndarray) -> str:
-    """Every digit, so that the point can be given back with --at."""
-    numbers = ",".join(repr(number).removesuffix(".0") for number in x[:_SHOWN].tolist())
-    return f"point {point} ({numbers}{',... in points.csv' if x.size > _SHOWN else ''})"
+def some_points(count: int) -> str:
+    return f"{count:,} point{'' if count == 1 else 's'}"
 
 
 def evidence(operator: str, fault: Outcome) -> str:
@@ -105,10 +99,10 @@ def account(
             along if by_directions == points else f"{how} at {points - by_directions} and {along} at the rest"
         )
     sentences = [
-        f"The value and the {operator} at {counted(points, 'point')}, {how}, against {precision}."
+        f"The value and the {operator} at {some_points(points)}, {how}, against {precision}."
     ] * bool(points)
     if skipped:
-        counts = (f"{counted(count, 'point')} {STATUS[cause]}" for cause, count in skipped.items())
+        counts = (f"{some_points(count)} {STATUS[cause]}" for cause, count in skipped.items())
         sentences.append(f"Not checked: {', '.join(counts)}.")
     if shortened:
         sentences.append("The checks table lists the components with the largest errors.")

@@ -13,7 +13,7 @@ import httpx
 import psutil
 import pytest
 
-from adbench.machine import LOCK_VARIABLE
+from adbench.workers.machine import LOCK_VARIABLE
 
 PROBLEMS = Path(__file__).with_name("problems")
 PATIENCE = 120
@@ -40,7 +40,7 @@ class Server:
     def start(self):
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", f"from adbench.api import serve; serve(**{self.options!r})"],
+                [sys.executable, "-c", f"from adbench.api.server import serve; serve(**{self.options!r})"],
                 env={**os.environ, LOCK_VARIABLE: str(self.lock)},
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import httpx
 import pytest
-from adbench.api import limits, serve
+from adbench.api import limits
 from adbench.api.app import create_app
+from adbench.api.server import serve
 from adbench.api.service import Service
 
 from adbench.errors import InputError

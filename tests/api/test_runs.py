@@ -7,7 +7,7 @@ import pytest
 
 import adbench
 from adbench.store import Store, files
-from adbench.tables import COLUMNS
+from adbench.tables.columns import COLUMNS
 
 
 def table(server, run, name):

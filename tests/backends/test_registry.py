@@ -2,26 +2,27 @@ import pytest
 
 import adbench
 from adbench.backends import registry
+from adbench.comparison import lineup
+from adbench.comparison.settings import Settings
 from adbench.errors import InputError
-from adbench.settings import Settings
 
 FIVE = ("forwarddiff", "reversediff", "reversediff-compiled", "torch", "jax")
 
 
 def select(backends="all", tune=False, **options):
     problem = adbench.LogDensity(lambda x, data: x @ x, dim=20, **options)
-    return registry.select(problem, Settings(backends, tune=tune))
+    return lineup.select(problem, Settings(backends, tune=tune))
 
 
 def test_all_means_the_five_and_a_hand_written_gradient():
-    assert registry.ALL == select() == FIVE
+    assert registry.standard_backends() == select() == FIVE
     assert select(gradient=lambda x, data: 2 * x) == (*FIVE, "gradient")
 
 
 def test_a_backend_entered_twice_gets_two_labels():
-    labels = registry.labels(select("jax, torch,jax"))
+    labels = lineup.labels(select("jax, torch,jax"))
     assert labels == ["jax", "torch", "jax#2"]
-    assert registry.backend_of(labels[2]) == "jax"
+    assert lineup.backend_of(labels[2]) == "jax"
 
 
 def test_tuning_adds_the_variants_of_the_chosen_backends_once():

@@ -156,7 +156,7 @@ def test_no_process_outlives_its_parent(tmp_path, how):
 
 
 def test_a_worker_loads_nothing_that_a_runtime_must_load_first():
-    script = "import sys, adbench.backends.worker; print({'numpy', 'hashlib', 'ssl'} & set(sys.modules))"
+    script = "import sys, adbench.backends.server; print({'numpy', 'hashlib', 'ssl'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 

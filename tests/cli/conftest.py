@@ -2,15 +2,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from adbench import comparison
 from adbench.cli.app import app
+from adbench.comparison import pipeline
 
 
 @pytest.fixture
 def adbench(capfd, monkeypatch, tmp_path, pool):
     """Runs a command in this process, in an empty folder, on the session's warm workers."""
-    run = comparison.run
-    monkeypatch.setattr(comparison, "run", lambda *given, **named: run(*given, **named | {"pool": pool}))
+    run = pipeline.run
+    monkeypatch.setattr(pipeline, "run", lambda *given, **named: run(*given, **named | {"pool": pool}))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
 

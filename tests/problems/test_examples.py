@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import adbench
-from adbench.capture import capture
+from adbench.frontends.numpy.recording import capture
 from adbench.problems import Catalog
 from adbench.program.interpreter import evaluate
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import adbench
-from adbench.capture import capture
+from adbench.frontends.numpy.recording import capture
 from adbench.program.analysis import active, fingerprint, varying
 from adbench.program.graph import Value
 from adbench.program.interpreter import EndlessLoopError, Interpreter

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from adbench.result import Result
-from adbench.tables import COLUMNS
+from adbench.tables.columns import COLUMNS
+from adbench.tables.result import Result
 
 HOSTILE = '=1+1 <script>alert("x")</script> [bold red]$\\frac{$ \x1b[2J | `a` 模型'
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adbench.reports import csvfile, jsonform
-from adbench.tables import COLUMNS
+from adbench.tables.columns import COLUMNS
 from tests.reports import samples
 
 

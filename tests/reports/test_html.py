@@ -7,7 +7,8 @@ import matplotlib
 import numpy as np
 import pytest
 
-from adbench.reports import digits, html, notebook
+from adbench.reports import digits, html
+from adbench.reports.notebook import ShownResult
 from tests.reports import samples
 from tests.reports.samples import HOSTILE, check, row
 
@@ -45,7 +46,7 @@ def test_it_refers_to_nothing_outside_itself(report):
     assert not re.search(r"https?:|@import|url\((?!#)", report)
 
 
-@pytest.mark.parametrize("render", [html.render, notebook.render])
+@pytest.mark.parametrize("render", [html.render, ShownResult._repr_html_])
 def test_users_text_stays_text(render):
     texts = dict.fromkeys(("detail", "fix", "file", "note", "checked", "cause", "point"), HOSTILE)
     rows = [row(HOSTILE, 1e-5, "wrong", 1, **texts), row("$a^$", 1e-4, rank=2)]
@@ -82,7 +83,7 @@ def test_threads_and_the_users_own_plot_settings_change_nothing(report):
 
 
 def test_the_notebooks_styles_stay_inside_the_fragment():
-    fragment = notebook.render(samples.mixed())
+    fragment = ShownResult._repr_html_(samples.mixed())
     rules = "\n".join(re.findall(r"<style.*?>(.*?)</style>", fragment, re.S)).strip().splitlines()
     assert all(
         selector.strip().startswith(".adbench") for r in rules for selector in r.split("{")[0].split(",")

@@ -6,8 +6,8 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from adbench import words
 from adbench.reports import content, markdown, matrix, terminal
+from adbench.tables import formatting
 from tests.reports import samples
 from tests.reports.samples import HOSTILE, row
 
@@ -36,7 +36,7 @@ def column(result, title):
     ],
 )
 def test_durations(seconds, text):
-    assert words.duration(seconds) == text
+    assert formatting.duration(seconds) == text
 
 
 def test_a_wrong_backend_is_never_the_fastest():
@@ -96,7 +96,7 @@ def test_markdown_renders_text_as_itself(text):
     opening, inline, _ = parser.parse(markdown.escape(text))
     assert opening.type == "paragraph_open"
     assert {child.type for child in inline.children} == {"text"}
-    assert "".join(child.content for child in inline.children) == words.one_line(text)
+    assert "".join(child.content for child in inline.children) == formatting.one_line(text)
 
 
 def test_markdown_has_the_table_and_fences_that_code_cannot_close():

@@ -3,9 +3,9 @@ import math
 import pandas as pd
 import pytest
 
-from adbench.result import Result, new_run_id
 from adbench.store import Store
-from adbench.tables import COLUMNS
+from adbench.tables.columns import COLUMNS
+from adbench.tables.result import Result, new_run_id
 
 BLANK = {str: "", float: math.nan, int: 0, bool: False}
 AWKWARD_NUMBERS = [math.nan, math.inf, -math.inf, -0.0, 5e-324, 0.1 + 0.2, 1.7976931348623157e308, 3.0]

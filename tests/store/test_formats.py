@@ -11,7 +11,7 @@ import pytest
 from adbench.errors import InputError
 from adbench.store import Store, schema
 from adbench.store.queue import Queue
-from adbench.tables import COLUMNS
+from adbench.tables.columns import COLUMNS
 
 
 def execute(path, script):

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from adbench import sweeps
+from adbench.comparison.settings import Settings
 from adbench.errors import InputError
 from adbench.loading import load_factory
-from adbench.settings import Settings
 from adbench.store import Store
 from adbench.sweeps import cluster
 

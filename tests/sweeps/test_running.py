@@ -6,10 +6,11 @@ import pandas as pd
 import pytest
 
 import adbench
-from adbench import environment, sweeps
+from adbench import sweeps
+from adbench.backends import versions
+from adbench.comparison.settings import Settings
 from adbench.errors import CancelledError, InputError
 from adbench.loading import load_factory
-from adbench.settings import Settings
 from adbench.store import Store
 
 # Resuming does not depend on timing, which would take most of these tests' time.
@@ -79,7 +80,7 @@ def test_nothing_stale_is_reused(sweep, monkeypatch):
     assert not sweep([1], settings=dataclasses.replace(CHECK, points=[[0.5, 2.0]])).reused
     assert not sweep([1], settings=dataclasses.replace(CHECK, seed=1)).reused
     assert not sweep([1], fresh=True).reused
-    monkeypatch.setattr(environment, "hardware", lambda: {"cpu": "another"})
+    monkeypatch.setattr(versions, "hardware", lambda: {"cpu": "another"})
     assert not sweep([1]).reused
 
 

@@ -5,8 +5,9 @@ import pytest
 
 import adbench
 from adbench import verdicts
-from adbench.capture import capture
-from adbench.capture.fidelity import plain_value
+from adbench.frontends.numpy.fidelity import plain_value
+from adbench.frontends.registry import translate
+from adbench.problem.definition import Problem
 
 
 class ClosedForm:
@@ -31,10 +32,10 @@ def judged():
 
     def judge(function, x0, derivative, operator="gradient", probes=False):
         problem = function
-        if not isinstance(function, adbench.problem.Problem):
+        if not isinstance(function, Problem):
             problem = adbench.LogDensity(function, x0=x0)
-        program = capture(problem, terms=operator == "per-sample")
-        plan = verdicts.plan(problem, {operator: program}, [operator], points=None if probes else [x0])
+        translation = translate(problem, terms=operator == "per-sample")
+        plan = verdicts.plan(problem, {operator: translation}, [operator], points=None if probes else [x0])
         return plan.judge(ClosedForm(problem, derivative), operator)
 
     return judge

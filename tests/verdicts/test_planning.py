@@ -1,5 +1,6 @@
 """The points of a plan, the check of the translation, and backends that do not simply answer."""
 
+import dataclasses
 import threading
 
 import numpy as np
@@ -7,13 +8,16 @@ import pytest
 
 import adbench
 from adbench import verdicts
-from adbench.capture import capture
 from adbench.errors import BackendError, CancelledError, InputError, TranslationError
+from adbench.frontends.numpy.recording import capture
+from adbench.frontends.registry import translate
 from adbench.reference import work
 
 
 def plan_for(problem, program=None, **settings):
-    return verdicts.plan(problem, {"gradient": program or capture(problem)}, ["gradient"], **settings)
+    translation = translate(problem)
+    translation = dataclasses.replace(translation, program=program or translation.program)
+    return verdicts.plan(problem, {"gradient": translation}, ["gradient"], **settings)
 
 
 def points(plan):

@@ -196,7 +196,7 @@ def test_every_operator(judged, operator):
     problem = adbench.Function(lambda x, data: np.sin(MIXING @ x), dim=4)
     derivative = CLOSED_FORMS[operator]
     assert judged(problem, None, derivative, operator, probes=True).verdict == "correct"
-    where = (2, 3, 1)[: len(adbench.operators.OPERATORS[operator].axes)]
+    where = (2, 3, 1)[: len(adbench.problem.operators.OPERATORS[operator].axes)]
     found = judged(problem, problem.x0, planted(derivative, where), operator)
     assert (found.verdict, len(wrong_components(found))) == ("wrong", 1)
 

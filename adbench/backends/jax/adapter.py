@@ -17,7 +17,7 @@ from adbench.backends.python.data import is_numeric, map_leaves
 from adbench.backends.python.functional import Route
 from adbench.backends.python.native import Native
 from adbench.errors import BackendError, UnsupportedError
-from adbench.operators import OPERATORS
+from adbench.problem.operators import OPERATORS
 
 # XLA folds work on a constant into the compiled code. Past this size that costs more than it saves.
 _LARGEST_CONSTANT = 2**18

@@ -6,13 +6,12 @@ import ctypes
 import itertools
 import os
 import weakref
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from adbench.backends.contract import Code
 from adbench.backends.julia.options import options_of
 from adbench.errors import BackendError, UnavailableError
-from adbench.operators import OPERATORS, VALUE, Operator
+from adbench.problem.operators import OPERATORS, VALUE, Operator
 
 if TYPE_CHECKING:
     import numpy as np
@@ -33,7 +32,8 @@ end
 def start(threads: int) -> JuliaAdapter:
     # NumPy is imported only after this: Julia must be the first to load the libraries that both bring.
     try:
-        juliacall = import_module("juliacall")
+        import juliacall
+
         outcome, _, said = _evaluate(juliacall.CONFIG["lib"], _LOAD).partition(" ")
     except Exception as error:
         outcome, said = "failed", str(error)

@@ -22,7 +22,9 @@ from adbench.errors import UnavailableError
 _HERE = Path(__file__).resolve().parent
 # Inside the package in a wheel, and beside it in a checkout.
 PACKAGE = next(
-    folder for folder in (_HERE.parents[1] / "_julia", _HERE.parents[2] / "julia") if folder.is_dir()
+    folder.resolve()
+    for folder in (_HERE.parents[1] / "_julia", _HERE.parents[2] / "julia")
+    if folder.is_dir()
 )
 OWN_JULIA = ("PYTHON_JULIACALL_EXE", "PYTHON_JULIACALL_PROJECT")
 INSTALL_JULIA = (
@@ -45,7 +47,7 @@ _failures: dict[Path, tuple[float, str]] = {}
 def home() -> Path:
     """adbench's folder for Julia: in a virtual environment if it can be, and never in site-packages."""
     if sys.prefix != sys.base_prefix and os.access(sys.prefix, os.W_OK):
-        return Path(sys.prefix) / "adbench-julia"
+        return Path(sys.prefix, "adbench-julia").resolve()
     return Path(platformdirs.user_cache_dir("adbench")) / f"julia-{_digest(sys.prefix)}"
 
 

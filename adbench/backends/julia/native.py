@@ -14,8 +14,8 @@ from adbench.backends.contract import Code
 from adbench.backends.julia.options import NativeEntry
 from adbench.backends.julia.syntax import listed, named_tuple
 from adbench.errors import InputError
-from adbench.parameters import Layout
-from adbench.problem import LogDensity, Problem
+from adbench.problem.definition import LogDensity, Problem
+from adbench.problem.parameters import Layout
 
 _DEEPEST_DATA = 20
 

@@ -8,7 +8,7 @@ import numpy as np
 from adbench.backends.contract import Code, Finding
 from adbench.backends.julia import doctor, emitter, export, installation, limits, native
 from adbench.backends.julia.options import BACKENDS, NAN_SAFE, JuliaCode, options_of, parse
-from adbench.problem import Problem
+from adbench.problem.definition import Problem
 from adbench.program.graph import Node, Program
 
 _TUNED_CHUNKS = (2, 4, 8, 16, 32)

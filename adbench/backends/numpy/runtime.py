@@ -4,7 +4,7 @@ from adbench.backends.contract import Code, Finding
 from adbench.backends.python.packing import pack
 from adbench.backends.python.runtime import PythonRuntime
 from adbench.errors import UnsupportedError
-from adbench.problem import Problem
+from adbench.problem.definition import Problem
 
 
 class NumpyRuntime(PythonRuntime):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from adbench.backends.python.calls import Step
-from adbench.operators import OPERATORS
+from adbench.problem.operators import OPERATORS
 
 
 class Route(NamedTuple):

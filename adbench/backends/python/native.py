@@ -13,9 +13,10 @@ from typing import Any
 
 from adbench.backends.contract import Code
 from adbench.backends.python.data import map_leaves
-from adbench.backends.python.pickling import REMEDY, is_installed, loads
 from adbench.errors import BackendError
-from adbench.problem import LogDensity, Problem
+from adbench.problem.authorship import is_users_module
+from adbench.problem.definition import LogDensity, Problem
+from adbench.workers.pickling import REMEDY, loads
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class SourceFile:
         finally:
             # The worker outlives this run, and the file's neighbours may be edited before the next.
             for name in set(sys.modules) - before - {module.__name__}:
-                if not is_installed(sys.modules[name]):
+                if is_users_module(sys.modules[name]):
                     del sys.modules[name]
         if not hasattr(module, self.name):
             raise BackendError(f"{self.path} does not define {self.name!r}.")

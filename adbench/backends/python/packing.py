@@ -9,9 +9,10 @@ from typing import Any
 from adbench.backends.contract import Code
 from adbench.backends.python.data import plain_data
 from adbench.backends.python.native import Native, SourceFile
-from adbench.backends.python.pickling import REMEDY, dumps, is_installed
 from adbench.errors import InputError
-from adbench.problem import Problem
+from adbench.problem.authorship import is_users_module
+from adbench.problem.definition import Problem
+from adbench.workers.pickling import REMEDY, dumps
 
 
 def pack(problem: Problem, given: Any, terms: bool, *, convert: bool = True, **options: Any) -> Code:
@@ -57,6 +58,6 @@ def _read(spec: str) -> SourceFile:
 def _source_of(code: Any) -> str:
     for candidate in (code, getattr(code, "func", code), type(code)):
         with contextlib.suppress(OSError, TypeError):
-            if inspect.isroutine(candidate) or not is_installed(inspect.getmodule(candidate)):
+            if inspect.isroutine(candidate) or is_users_module(inspect.getmodule(candidate)):
                 return inspect.getsource(candidate)
     return f"# {type(code).__qualname__}\n"

@@ -10,7 +10,7 @@ import numpy as np
 from adbench.backends.contract import Code, Finding
 from adbench.backends.python.packing import pack
 from adbench.errors import UnavailableError
-from adbench.problem import Problem
+from adbench.problem.definition import Problem
 from adbench.program.graph import Node, Program
 
 _MAIN = '''

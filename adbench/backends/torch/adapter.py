@@ -23,7 +23,7 @@ from adbench.backends.torch import compiled, custom, native, per_sample, routes
 from adbench.backends.torch.native import Target
 from adbench.backends.torch.routes import Tensor
 from adbench.errors import AdbenchError, UnsupportedError
-from adbench.operators import OPERATORS, VALUE
+from adbench.problem.operators import OPERATORS, VALUE
 
 # How PyTorch raises where other libraries give NaN: in a factorisation, or in checking a distribution.
 _OUTSIDE_DOMAIN = re.compile(r"linalg\.|to satisfy the constraint|to be within the support")

@@ -11,7 +11,7 @@ from adbench.backends.contract import Code, Finding
 from adbench.backends.python.packing import pack
 from adbench.backends.python.runtime import PythonRuntime, installed, require
 from adbench.backends.torch.emitter import TorchWriter
-from adbench.problem import Problem
+from adbench.problem.definition import Problem
 from adbench.program.graph import Program
 
 PER_SAMPLE_ROWS = ("torch:loop", "torch:vmap", "torch:opacus")

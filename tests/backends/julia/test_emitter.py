@@ -9,8 +9,8 @@ import adbench
 from adbench.backends.julia.elementwise import ELEMENTWISE
 from adbench.backends.julia.operations import OPERATIONS
 from adbench.backends.julia.runtime import RUNTIME
-from adbench.capture import capture
 from adbench.errors import UnsupportedError
+from adbench.frontends.numpy.recording import capture
 from adbench.program.primitives import PRIMITIVES
 
 COMPILED = "reversediff-compiled"

@@ -8,7 +8,7 @@ import numpy as np
 import adbench
 from adbench.backends.julia.installation import PACKAGE
 from adbench.backends.julia.runtime import RUNTIME
-from adbench.capture import capture
+from adbench.frontends.numpy.recording import capture
 
 
 def test_the_julia_package_passes_its_tests(run_julia):

@@ -4,7 +4,7 @@ import pytest
 
 import adbench
 from adbench.backends.registry import select
-from adbench.settings import Settings
+from adbench.comparison.settings import Settings
 
 TABLE = pd.DataFrame({"y": [1.0, 2.0, 4.0]})
 

@@ -10,9 +10,9 @@ from scipy import special
 
 import adbench
 from adbench.backends.registry import runtime_of
-from adbench.capture import capture
 from adbench.errors import UnsupportedError
-from adbench.export import export
+from adbench.frontends.numpy.recording import capture
+from adbench.handover.export import export
 
 LIBRARIES = ["torch", "jax"]
 X = np.array([0.4, -0.3, 1.2])

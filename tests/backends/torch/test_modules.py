@@ -11,8 +11,8 @@ import adbench
 from adbench.backends.registry import select
 from adbench.backends.torch.per_sample import opacus_hooks
 from adbench.backends.torch.runtime import RUNTIME
+from adbench.comparison.settings import Settings
 from adbench.errors import BackendError, UnavailableError, UnsupportedError
-from adbench.settings import Settings
 
 ROWS = ["torch", "torch:loop", "torch:vmap", "torch:opacus"]
 rng = np.random.default_rng(0)

@@ -7,7 +7,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import adbench
 from adbench.backends.python.calls import define
 from adbench.backends.torch.runtime import RUNTIME
-from adbench.capture import capture
+from adbench.frontends.numpy.recording import capture
 
 
 class Work(TorchDispatchMode):

@@ -1,0 +1,1 @@
+"""The one pipeline that the CLI, the Python API and the service call."""

@@ -1,0 +1,135 @@
+"""Writing into arrays, traced or plain."""
+
+import operator
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from adbench.frontends.numpy.constants import owner_of
+from adbench.frontends.numpy.indexing import entries_of, is_dynamic, select, selected_shape
+from adbench.frontends.numpy.registry import translates
+from adbench.frontends.numpy.storage import Buffer, element_key
+from adbench.frontends.numpy.trace import current, refuse
+from adbench.frontends.numpy.tracer import Tracer, apply, is_traced, lift, shadow
+from adbench.program.graph import Shape, Value
+
+
+def refuse_changing_data() -> None:
+    refuse("A function that changes its data", "Work on a copy, made with .copy().")
+
+
+class _Content:
+    """A plain array's memory, as a `trace.Slot`, so that capture leaves it as it was."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array = array
+
+    @property
+    def key(self) -> Hashable:
+        return "content", id(self.array)
+
+    def save(self) -> np.ndarray:
+        return self.array.copy()
+
+    def restore(self, saved: np.ndarray) -> None:
+        self.array[...] = saved
+
+    read, write = save, restore
+
+
+def promote(array: np.ndarray) -> Tracer:
+    """From now on let a tracer stand for a plain array and for all its views."""
+    trace, owner = current(), owner_of(array)
+    if not array.flags.writeable:
+        refuse_changing_data()
+    if array.dtype.kind == "f" and array.dtype != np.float64:
+        refuse(f"Storing a parameter in a {array.dtype} array", "Make the array float64.")
+    if owner.dtype != array.dtype or not (owner.flags.c_contiguous or owner.ravel("K").base is not None):
+        refuse("Storing a parameter in this view", "Store it in a .copy() of the array.")
+    content = owner if owner.flags.c_contiguous else owner.ravel("K")
+    root = Tracer(trace.constants.array(content))
+    root.buffer.scope, root.label = trace.root, trace.constants.name_of(owner)
+    trace.shadows[id(owner)] = root
+    slot = _Content(owner)
+    trace.root.journal[slot.key] = (slot, slot.save())
+    if owner.dtype.kind == "f":
+        owner.fill(np.nan)  # a use that bypasses the tracer must not pass for right
+    return shadow(array)
+
+
+@translates(operator.setitem)
+def setitem(array: Any, key: Any, item: Any) -> None:
+    trace, array, entries = current(), shadow(array), entries_of(key)
+    if not isinstance(array, Tracer):
+        plain = trace.scope is trace.root and not is_traced(item) and not is_dynamic(entries)
+        if plain or array.size == 0 or array.dtype.kind not in "biuf":
+            if not array.flags.writeable:
+                refuse_changing_data()
+            array[key] = item
+            return
+        array = promote(array)
+    buffer = array.buffer
+    buffer.require_readable()
+    if (
+        len(entries) == 1
+        and isinstance(entries[0], Tracer)
+        and entries[0].dtype == bool
+        and not np.shape(item)
+    ):
+        mask = entries[0][(..., *[None] * (array.ndim - entries[0].ndim))]
+        item, entries = apply("where", mask, item, array), (Ellipsis,)
+    shape = selected_shape(array.shape, entries)
+    if 0 in shape:
+        return
+    value = _fitted(lift(item), shape, buffer)
+    value.name = value.name or array.label
+    if is_dynamic(entries):
+        _put(buffer, select(lift(array.positions), entries, shape), value)
+    elif shape == array.shape and not array.is_view and all(map(_takes_all, entries)):
+        buffer.write(None, value)
+    elif any(loop.source in trace.whole_writes for loop in trace.running):
+        _put(buffer, *_without_repeats(np.asarray(array.positions[entries]), value))
+    else:
+        trace.writes += bool(trace.running)
+        buffer.write(np.asarray(array.positions[entries]), value)
+
+
+def _takes_all(entry: Any) -> bool:
+    return entry is Ellipsis or (isinstance(entry, slice) and entry.step in (None, 1))
+
+
+def _fitted(value: Value, shape: Shape, buffer: Buffer) -> Value:
+    trace = current()
+    value = trace.cast(value, buffer.base.dtype)
+    while value.ndim > len(shape) and value.shape[0] == 1:
+        value = trace.reshape(value, value.shape[1:])
+    if np.broadcast_shapes(value.shape, shape) != shape:
+        raise ValueError(f"could not broadcast input array from shape {value.shape} into shape {shape}")
+    return value if value.shape == shape else trace.emit("broadcast_to", value, shape=shape)
+
+
+def _without_repeats(positions: np.ndarray, value: Value) -> tuple[Value, Value]:
+    """Where a position is assigned twice, the last value stays."""
+    flat = positions.reshape(-1)
+    last = np.sort(flat.size - 1 - np.unique(flat[::-1], return_index=True)[1])
+    if last.size == flat.size:
+        return lift(positions), value
+    return lift(flat[last]), select(current().reshape(value, flat.shape), (last,), last.shape)
+
+
+def _put(buffer: Buffer, positions: Value, value: Value) -> None:
+    trace, whole = current(), buffer.read()
+    if positions.constant is not None and not positions.shape:
+        indices, key = element_key(whole, int(positions.constant))
+        changed = trace.emit("put", whole, value, *indices, key=key)
+    else:
+        flat = (positions.size,) if positions.shape else ()
+        parts = [
+            trace.reshape(whole, (whole.size,)),
+            trace.reshape(value, flat),
+            trace.reshape(positions, flat),
+        ]
+        changed = trace.reshape(trace.emit("put", *parts, key=(None,)), whole.shape)
+    changed.name = changed.name or value.name
+    buffer.write(None, changed)

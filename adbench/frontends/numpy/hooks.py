@@ -1,0 +1,245 @@
+"""What rewritten code calls. On plain values each hook does what the syntax that it replaces would do."""
+
+import builtins
+import operator
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from adbench.frontends.numpy import branches
+from adbench.frontends.numpy.assignment import refuse_changing_data, setitem
+from adbench.frontends.numpy.branches import Branch, decide, negate
+from adbench.frontends.numpy.calls import CONTAINERS, call, may_rewrite, steps, touch_contents
+from adbench.frontends.numpy.failures import Attempt, fail
+from adbench.frontends.numpy.indexing import getitem
+from adbench.frontends.numpy.registry import dispatch, translation_of
+from adbench.frontends.numpy.slots import UNDEFINED, Attribute, Cell, Conflict, Element, Entry
+from adbench.frontends.numpy.trace import current, refuse
+from adbench.frontends.numpy.tracer import ARITHMETIC, Tracer, asarray, is_traced, shadow
+from adbench.frontends.numpy.whiles import While
+
+__all__ = ["UNDEFINED", "Attempt", "call", "negate", "steps"]
+
+key = np.s_
+locals = builtins.locals
+
+_PLAIN = frozenset({int, float, bool, str, np.float64, np.int64, Tracer})
+
+
+def load(item: Any, name: str = "") -> Any:
+    if type(item) in _PLAIN:
+        return item
+    if item is UNDEFINED:
+        raise NameError(f"{name!r} is used before it is assigned")
+    item = current().replaced.get(id(item), (item, item))[1]
+    if isinstance(item, Conflict):
+        refuse(
+            f"{f'`{name}`' if name else 'This value'}, after the branch or loop on the parameters at "
+            f"{item.source} ({item.why}),",
+            "Give it a number or an array of the same shape on every path, such as 0.0 for a skipped term.",
+        )
+    return shadow(item)
+
+
+def load_terms(item: Any, name: str) -> Any:
+    """`load`, for a name that is about to be summed or appended to."""
+    stand_in = current().replaced.get(id(item), (item, item))[1]
+    return item if isinstance(stand_in, Conflict) and stand_in.summable else load(item, name)
+
+
+def is_open_range(function: Any, bounds: tuple[Any, ...]) -> bool:
+    """Whether this is a `range` whose length depends on the parameters."""
+    return function is range and any(
+        isinstance(each, Tracer) and each.value.constant is None for each in bounds
+    )
+
+
+def range_bounds(*bounds: Any) -> tuple[Any, Any, int]:
+    start, stop, step = (0, bounds[0], 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    return start, stop, operator.index(step)
+
+
+def result(item: Any) -> Any:
+    return None if item is UNDEFINED else load(item, "return")
+
+
+def name(item: Any, label: str) -> None:
+    if isinstance(item, Tracer):
+        item.call_it(label)
+    else:
+        current().constants.name(item, label)
+
+
+def branch(test: Any, names: tuple[str, ...]) -> bool | Branch:
+    outcome = decide(test)
+    if isinstance(outcome, bool):
+        return outcome
+    frame = sys._getframe(1)
+    return Branch(outcome, names, frame.f_locals, frame)
+
+
+def loop_while(names: tuple[str, ...]) -> While:
+    return While(names, sys._getframe(1))
+
+
+def raising(kind: Callable[[], Any]) -> bool:
+    """Note a `raise` under this function's own branch on the parameters. Any other is really raised."""
+    if current().scope.frame is not sys._getframe(1):
+        return False
+    raised = kind()
+    fail(raised if isinstance(raised, type) else Exception)
+    return True
+
+
+def choose(test: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+    return load(branches.choose(test, then, otherwise))
+
+
+def both(first: Any, second: Callable[[], Any]) -> Any:
+    return choose(first, second, lambda: first)
+
+
+def either(first: Any, second: Callable[[], Any]) -> Any:
+    return choose(first, lambda: first, second)
+
+
+def changing(reader: Any) -> None:
+    """Called before a global or nonlocal variable is assigned, with a lambda that reads it."""
+    cells = reader.__closure__
+    current().touch(Cell(cells[0]) if cells else Entry(reader.__globals__, reader.__code__.co_names[0]))
+
+
+def _user_method(holder: Any, special: str) -> Any:
+    method = getattr(type(holder), special, None)
+    return call(method) if may_rewrite(method) else None
+
+
+def binary(op: str, left: Any, right: Any) -> Any:
+    if type(left) is str and op == "mod" and is_traced(right):
+        return left  # a message, which is no part of the result
+    if type(left) not in _PLAIN or type(right) not in _PLAIN:
+        for first, second, special in ((left, right, f"__{op}__"), (right, left, f"__r{op}__")):
+            method = _user_method(first, special)
+            if method and (outcome := method(first, second)) is not NotImplemented:
+                return outcome
+        # NumPy would try to make a plain array of a list of tracers.
+        if isinstance(left, list | tuple) and hasattr(right, "shape") and is_traced(left):
+            left = asarray(left)
+        elif isinstance(right, list | tuple) and hasattr(left, "shape") and is_traced(right):
+            right = asarray(right)
+        if isinstance(right, Tracer) and hasattr(left, "shape") and op in ARITHMETIC:
+            return dispatch(ARITHMETIC[op], left, right)
+    return getattr(operator, f"__{op}__")(left, right)
+
+
+def update(op: str, old: Any, change: Any) -> Any:
+    """`old += change` and its like."""
+    trace = current()
+    if isinstance(old, np.ndarray) and old.ndim and (is_traced(change) or trace.scope is not trace.root):
+        setitem(old, ..., binary(op, old, change))
+        return shadow(old)
+    if isinstance(old, CONTAINERS):
+        touch_contents(old, isinstance(old, list) and op == "add")
+    elif method := _user_method(old, f"__i{op}__"):
+        return method(old, change)
+    elif not isinstance(old, Tracer) and (
+        is_traced(change) or trace.scope is not trace.root or not hasattr(old, f"__i{op}__")
+    ):
+        return binary(op, old, change)
+    return getattr(operator, f"__i{op}__")(old, change)
+
+
+def item(holder: Any, index: Any) -> Any:
+    if isinstance(holder, Tracer):
+        return holder[index]
+    if type(index) is not int and is_traced(index):
+        if isinstance(holder, np.ndarray | list | tuple):
+            return getitem(holder, index)
+        if translation_of(reader := getattr(type(holder), "__getitem__", None)):
+            return dispatch(reader, holder, index)
+        if hasattr(holder, "iloc"):
+            return dispatch(operator.getitem, holder, index)
+    method = None if isinstance(holder, np.ndarray) else _user_method(holder, "__getitem__")
+    found = method(holder, index) if method else holder[index]
+    if isinstance(holder, np.ndarray) and (label := current().constants.name_of(holder)):
+        current().constants.name(found, label)
+    return load(found)
+
+
+def attribute(holder: Any, label: str) -> Any:
+    described: Any = getattr(type(holder), label, None)
+    if isinstance(described, property | cached_property):
+        getter = described.fget if isinstance(described, property) else described.func
+        if may_rewrite(getter):
+            return call(getter)(holder)
+    return load(getattr(holder, label), label)
+
+
+def update_item(op: str, holder: Any, index: Any, change: Any) -> None:
+    old = item(holder, index)
+    in_array = isinstance(holder, np.ndarray | Tracer)
+    Target(holder)[index] = binary(op, old, change) if in_array else update(op, old, change)
+
+
+def update_attribute(op: str, holder: Any, label: str, change: Any) -> None:
+    setattr(Target(holder), label, update(op, attribute(holder, label), change))
+
+
+class Target:
+    """Wraps the object on the left of `a[i] = ...`, `a.b = ...` or `del`."""
+
+    holder: Any
+
+    def __init__(self, holder: Any) -> None:
+        if id(getattr(holder, "obj", holder) if _is_pandas(holder) else holder) in current().data_ids:
+            refuse_changing_data()
+        vars(self)["holder"] = holder
+
+    def __setitem__(self, index: Any, new: Any) -> None:
+        holder, trace = self.holder, current()
+        if isinstance(holder, np.ndarray) or type(holder) is Tracer:
+            setitem(holder, index, new)
+            return
+        if isinstance(holder, list) and isinstance(index, Tracer):
+            for position, old in enumerate(holder):
+                self[position] = np.where(np.remainder(index, len(holder)) == position, new, old)
+            return
+        if isinstance(holder, dict):
+            trace.touch(Entry(holder, index))
+        elif isinstance(holder, list) and isinstance(index, int | np.integer):
+            trace.touch(Element(holder, range(len(holder))[index]))
+        elif isinstance(holder, CONTAINERS):
+            touch_contents(holder)
+        elif hasattr(holder, "columns") or _is_pandas(holder):
+            trace.scope.irreversible = "Assigning to a pandas object"
+            if _is_pandas(holder) and is_traced(new):
+                if not (isinstance(index, str) and hasattr(holder, "assign")):
+                    refuse("Storing a parameter in part of a pandas object", "Fill a NumPy array instead.")
+                trace.replaced[id(holder)] = (holder, call(holder.assign)(**{index: new}))
+                return
+        method = _user_method(holder, "__setitem__") or operator.setitem
+        method(holder, index, new)
+
+    def __delitem__(self, index: Any) -> None:
+        if isinstance(self.holder, CONTAINERS):
+            touch_contents(self.holder)
+        del self.holder[index]
+
+    def __setattr__(self, label: str, new: Any) -> None:
+        holder = self.holder
+        if isinstance(holder, Tracer | np.ndarray):
+            refuse(f"Setting `.{label}` of an array", "Use .reshape() or an index.")
+        stored = getattr(holder, "__dict__", None)
+        current().touch(Entry(stored, label) if isinstance(stored, dict) else Attribute(holder, label))
+        name(new, label)
+        setattr(holder, label, new)
+
+    def __delattr__(self, label: str) -> None:
+        delattr(self.holder, label)
+
+
+def _is_pandas(holder: Any) -> bool:
+    return type(holder).__module__.startswith("pandas")

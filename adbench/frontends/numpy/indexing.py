@@ -1,0 +1,146 @@
+"""Reading with every kind of NumPy index."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from adbench.frontends.numpy.registry import translates
+from adbench.frontends.numpy.trace import current, refuse
+from adbench.frontends.numpy.tracer import Tracer, apply, asarray, lift, wrap
+from adbench.frontends.numpy.views import blank
+from adbench.program.graph import Shape, Value
+
+# In a loop a short slice is recorded as a vector of positions, so that moving windows fold into one step.
+_LONGEST_WINDOW = 10_000
+
+
+def entries_of(key: Any) -> tuple[Any, ...]:
+    """An index as a tuple of ints, slices, None, Ellipsis, NumPy arrays and tracers."""
+    return tuple(map(_entry, key if isinstance(key, tuple) else (key,)))
+
+
+def _entry(entry: Any) -> Any:
+    if type(entry) is int or entry is None or entry is Ellipsis or isinstance(entry, slice):
+        return entry
+    if isinstance(entry, np.integer):
+        return int(entry)
+    array = asarray(entry)
+    if isinstance(array, Tracer):
+        if array.value.constant is None:
+            return array
+        array = array.value.constant
+    if array.size == 0 and array.dtype.kind == "f":
+        return array.astype(int)
+    return int(array) if array.ndim == 0 and array.dtype.kind in "iu" else array
+
+
+def is_dynamic(entries: tuple[Any, ...]) -> bool:
+    return any(isinstance(entry, Tracer) for entry in entries)
+
+
+def selected_shape(shape: Shape, entries: tuple[Any, ...]) -> Shape:
+    """The shape that NumPy would give. Raises NumPy's own error for a bad index."""
+    if any(isinstance(entry, Tracer) and entry.dtype == bool for entry in entries):
+        refuse(
+            "Selecting with a mask that depends on the parameters",
+            "The result would have no fixed size: write np.where(mask, values, 0.0) instead.",
+        )
+    plain = [np.zeros(entry.shape, entry.dtype) if isinstance(entry, Tracer) else entry for entry in entries]
+    return blank(shape)[tuple(plain)].shape
+
+
+@translates(operator.getitem)
+def getitem(array: Any, key: Any) -> Any:
+    array, entries = asarray(array), entries_of(key)
+    if not isinstance(array, Tracer):
+        if not is_dynamic(entries):
+            return array[entries]
+        array = Tracer(lift(array))
+    shape = selected_shape(array.shape, entries)
+    if 0 in shape:
+        return np.empty(shape, array.dtype)
+    basic = not any(isinstance(entry, np.ndarray | Tracer) for entry in entries)
+    if basic and array.shape and (shape or Ellipsis in entries):
+        return array.view_of(shape, lambda at: at[entries], lambda value: select(value, entries, shape))
+    if array.buffer.owners is None or is_dynamic(entries):
+        return wrap(select(array.value, entries, shape))
+    array.buffer.require_readable()
+    return wrap(array.buffer.read(np.asarray(array.positions[entries])))
+
+
+def select(value: Value, entries: tuple[Any, ...], shape: Shape) -> Value:
+    """`value[entries]`, whose shape is known, in the few forms of index that programs have."""
+    trace = current()
+    arrays = [entry for entry in entries if isinstance(entry, np.ndarray | Tracer) and entry.shape != ()]
+    scalars = [
+        entry for entry in entries if isinstance(entry, int | np.ndarray | Tracer) and not np.shape(entry)
+    ]
+    masks = [entry for entry in entries if isinstance(entry, np.ndarray) and entry.dtype == bool]
+    if len(arrays) > 1 or (arrays and scalars) or any(mask.ndim != 1 for mask in masks):
+        return _select_pointwise(value, entries, shape)
+
+    used = [entry for entry in entries if entry is not None]
+    gap = next((at for at, entry in enumerate(used) if entry is Ellipsis), len(used))
+    used[gap : gap + 1] = [slice(None)] * (value.ndim - len(used[:gap] + used[gap + 1 :]))
+    key: list[slice | None] = []
+    indices: list[Value] = []
+    vectors = []
+    for entry, size in zip(used, value.shape):
+        if isinstance(entry, slice):
+            span = range(size)[entry]
+            moves = trace.running and len(span) < min(size, _LONGEST_WINDOW)
+            if span.step > 0 and not moves:
+                key.append(slice(span.start, span[-1] + 1, span.step))
+                continue
+            entry = np.array(span)
+        position = _position(entry, size)
+        if position.shape:
+            vectors.append((len(key) - len(indices), trace.reshape(position, (position.size,))))
+            key.append(slice(0, size, 1))
+        else:
+            indices.append(position)
+            key.append(None)
+    if tuple(key) != whole_key(value.shape):
+        value = trace.emit("index", value, *indices, key=tuple(key))
+    for axis, vector in vectors:
+        whole = whole_key(value.shape)
+        value = trace.emit("index", value, vector, key=(*whole[:axis], None, *whole[axis + 1 :]))
+    return trace.reshape(value, shape)
+
+
+def whole_key(shape: Shape) -> tuple[slice, ...]:
+    return tuple(slice(0, size, 1) for size in shape)
+
+
+def _position(entry: Any, size: int) -> Value:
+    """An index along one axis, counted from the front."""
+    if isinstance(entry, Tracer):
+        return lift(apply("remainder", entry, size))
+    if isinstance(entry, int):
+        return current().constants.scalar(entry % size)
+    if entry.dtype == bool:
+        return lift(np.flatnonzero(entry))
+    return lift(entry if entry.min() >= 0 else entry.astype(int) % size)
+
+
+def _select_pointwise(value: Value, entries: tuple[Any, ...], shape: Shape) -> Value:
+    trace = current()
+    if not is_dynamic(entries):
+        flat = lift(np.arange(value.size).reshape(value.shape)[entries].reshape(-1))
+        return trace.reshape(
+            trace.emit("index", trace.reshape(value, (value.size,)), flat, key=(None,)), shape
+        )
+    while entries[-1] is Ellipsis or (isinstance(entries[-1], slice) and entries[-1] == slice(None)):
+        entries = entries[:-1]
+    if not all(isinstance(entry, int | np.ndarray | Tracer) for entry in entries):
+        refuse(
+            "This mix of slices and indices that depend on the parameters",
+            "Index one axis at a time, as in a[i][:, j].",
+        )
+    row: Any = 0
+    for entry, size in zip(entries, value.shape):
+        row = apply("add", apply("multiply", row, size), wrap(_position(entry, size)))
+    rows = (math.prod(value.shape[: len(entries)]), *value.shape[len(entries) :])
+    return select(trace.reshape(value, rows), (row,), shape)

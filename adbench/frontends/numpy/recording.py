@@ -1,0 +1,160 @@
+"""Run a problem's function on tracers, and finish the record as a program."""
+
+import gc
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from adbench.errors import AdbenchError, InputError, TranslationError, UntranslatableError
+from adbench.frontends.numpy import hooks, library
+from adbench.frontends.numpy.calls import call
+from adbench.frontends.numpy.failures import unless_failed
+from adbench.frontends.numpy.fidelity import CHANGES_DATA, as_output, as_users_error, run_plain
+from adbench.frontends.numpy.fold import Folder
+from adbench.frontends.numpy.snapshot import digests, parts, snapshot
+from adbench.frontends.numpy.trace import Trace
+from adbench.frontends.numpy.tracer import Tracer, lift
+from adbench.frontends.origin import located, raised_at
+from adbench.problem.definition import LogDensity, Problem
+from adbench.program.graph import Block, Program, Source, Value
+from adbench.program.interpreter import evaluate
+from adbench.program.simplify import simplify
+
+# Guards programs that are never checked against a gross fault. Verdicts apply a far finer test.
+_AGREEMENT = 1e-5
+
+
+def capture(problem: Problem, *, terms: bool = False) -> Program:
+    """The problem as a program, on a snapshot of its data. Pointwise terms are summed unless `terms`."""
+    if problem.function is None:
+        raise InputError(f"{problem.name} has native code only, so there is no NumPy function to translate.")
+    trial = problem.with_data(snapshot(problem.data))
+    before = digests(trial.data)
+    expected = run_plain(trial, problem.x0)
+    after = digests(trial.data)
+    changed = [name for key, (name, digest) in before.items() if after.get(key) != (name, digest)]
+    if changed:
+        trial = problem.with_data(snapshot(problem.data))
+    library.load()
+    with np.errstate(all="ignore"), warnings.catch_warnings(), _without_collection():
+        warnings.simplefilter("ignore")
+        program, irregular = _record(trial, terms, frozenset())
+        if irregular:
+            second, _ = _record(trial, terms, irregular)
+            program = min(
+                second, program, key=lambda each: (len(each.notes), sum(1 for _ in each.body.walk()))
+            )
+    if changed:  # by a route that tracing cannot see, or it would have been refused at its line
+        raise UntranslatableError(
+            located(f"{CHANGES_DATA} It changes `{changed[-1]}`.", _definition(problem))
+        )
+    _require_agreement(trial, program, as_output(problem, expected, terms), terms)
+    return program
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A long loop makes millions of objects that all stay alive, so collecting only costs time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def _definition(problem: Problem) -> Source | None:
+    code = getattr(problem.function, "__code__", None)
+    return code and Source(code.co_filename, code.co_firstlineno)
+
+
+def _record(
+    problem: Problem, terms: bool, whole_writes: frozenset[Source | None]
+) -> tuple[Program, frozenset[Source | None]]:
+    x = Value((problem.dim,), name="x")
+    trace = Trace(x, whole_writes, hooks)
+    with trace.active():
+        try:
+            output, shape = _run(problem, trace, x, terms)
+        except AdbenchError:
+            raise
+        except Exception as error:
+            raise trace.refusal or _explain(problem, trace, error) from error
+        if trace.refusal:
+            raise trace.refusal
+    body = trace.block(trace.root, (x,), (output,))
+    folder = Folder(trace.loops)
+    folder.fold(body)
+    unrolled = [
+        f"The loop at {source} was unrolled, because {why}." for source, why in folder.unrolled.items()
+    ]
+    program = Program(problem.name, _with_sources(simplify(body), problem), shape, (*trace.notes, *unrolled))
+    return program, frozenset(folder.irregular if trace.writes else ())
+
+
+def _run(problem: Problem, trace: Trace, x: Value, terms: bool) -> tuple[Value, tuple[int, ...]]:
+    for name, part in parts(problem.data):
+        trace.constants.name(part, name)
+        if not np.isscalar(part) and part is not None:
+            trace.data_ids.add(id(part))
+    arguments = problem.arguments(Tracer(x), problem.data)
+    for argument in arguments:
+        for name, part in argument.items() if isinstance(argument, dict) else ():
+            if isinstance(part, Tracer):
+                part.call_it(name)
+    returned = call(problem.function)(*arguments)
+    trace.require_in(trace.root)
+    output = trace.cast(lift(unless_failed(returned)), "float")
+    shape = output.shape
+    if isinstance(problem, LogDensity):
+        problem.require_scalar(shape)
+    if problem.pointwise and not terms:
+        return trace.emit("sum", output, axis=tuple(range(len(shape)))) if shape else output, ()
+    return trace.reshape(output, (output.size,) if shape or problem.pointwise else ()), shape
+
+
+def _explain(problem: Problem, trace: Trace, error: Exception) -> InputError:
+    """The function ran in plain NumPy, so this is ours, unless it is in an arm that x0 does not take."""
+    if isinstance(error, RecursionError):
+        message = "Recursion that ends on a test of the parameters cannot be translated. Use a `while` loop."
+        return UntranslatableError(located(message, raised_at(error)))
+    users = IndexError | KeyError | NameError | ValueError | ArithmeticError
+    if trace.scope is not trace.root and isinstance(error, users):
+        return as_users_error(problem, error)
+    message = (
+        f"This line cannot be translated ({type(error).__name__}: {error}). "
+        "Write it with the operations in docs/operations.md."
+    )
+    return UntranslatableError(located(message, raised_at(error)))
+
+
+def _with_sources(body: Block, problem: Problem) -> Block:
+    """Operations that we add around the function, such as a pointwise sum, get its first line."""
+    for node in body.walk():
+        node.source = node.source or _definition(problem)
+    return body
+
+
+def _require_agreement(problem: Problem, program: Program, expected: np.ndarray, terms: bool) -> None:
+    found = evaluate(program, problem.x0)
+    finite = np.isfinite(expected)
+    scale = 1 + np.abs(expected[finite]).max(initial=0)
+    if not finite.any() or (
+        found.shape == expected.shape
+        and (np.abs(found[finite] - expected[finite]) <= _AGREEMENT * scale).all()
+    ):
+        return
+    again = as_output(problem, run_plain(problem, problem.x0), terms)
+    if not np.array_equal(again, expected, equal_nan=True):
+        message = (
+            "A function that gives another result on each call cannot be translated. "
+            "Let it change nothing outside itself, and draw no random numbers."
+        )
+        raise UntranslatableError(located(message, _definition(problem)))
+    raise TranslationError(
+        f"adbench mistranslated {problem.name}: at x0 NumPy gives {expected}, but the captured program "
+        f"gives {found}. This is a fault in adbench and in no backend; please report it with the function."
+    )

@@ -1,0 +1,1 @@
+"""What a user takes home: a prepared function, the fastest one, or exported code."""

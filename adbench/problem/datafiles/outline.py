@@ -1,0 +1,136 @@
+"""Finds the table in a grid: its row of names, its rows of data, and the titles and notes around them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from adbench.errors import InputError
+from adbench.problem.datafiles.grid import Grid
+from adbench.problem.datafiles.head import Head
+from adbench.problem.datafiles.reading import Options, places
+from adbench.problem.datafiles.spelling import is_number, matches
+
+
+@dataclass
+class Outline:
+    header: int | None
+    rows: np.ndarray
+    numeric: set[int]  # the positions of the columns that mostly hold numbers
+    notes: list[str]
+
+
+def find(grid: Grid, options: Options) -> Outline:
+    rows = _rows_with_content(grid)
+    if not len(rows):
+        raise InputError("It has no cells with anything in them.")
+    if options.header_line is None:
+        # Of a run of opening comments, only the last can hold the names.
+        opening = np.argmin(matches(grid.column(0, rows), "^#"))
+        head = Head(grid, rows[max(opening - 1, 0) :], options)
+        header: int | None = head.header()
+    else:
+        header = _given_header(grid, rows, options.header_line)
+        head = Head(grid, rows[rows >= (header or 0)], options)
+    outline = Outline(header, rows, head.numeric, [])
+    if header is not None:
+        _skip(outline, grid, rows < header, "above the column names")
+        outline.rows = outline.rows[1:]
+        if len(outline.rows) and head.is_units(outline.rows[0], options.header_line is not None):
+            _skip(outline, grid, outline.rows == outline.rows[0], "which holds units")
+    _note_gaps(outline, grid, rows)
+    _skip_remarks(outline, grid, head)
+    _skip_footnotes(outline, grid, head)
+    if not len(outline.rows):
+        raise InputError("It has column names but no rows of data.")
+    return outline
+
+
+def _rows_with_content(grid: Grid) -> np.ndarray:
+    if grid.widths.max(initial=0) == 1 and grid.separator and grid.count("[^-=_:+,;]").any():
+        # In a single column, "" and - are missing cells. Blank lines never reach the grid.
+        filled = np.flatnonzero(grid.extents())
+        return np.arange(filled[0] if len(filled) else len(grid), len(grid))
+    return np.flatnonzero(grid.count(r"^[-=_:+,;]*$") < grid.widths)
+
+
+def _given_header(grid: Grid, rows: np.ndarray, line: int) -> int | None:
+    if line == 0:
+        return None
+    found = rows[grid.lines[rows] == line]
+    if not len(found):
+        raise InputError(f"--header-line is {line}, but no row with content starts on that {grid.word}.")
+    return int(found[0])
+
+
+def _skip(outline: Outline, grid: Grid, unwanted: np.ndarray, why: str) -> None:
+    skipped = outline.rows[unwanted]
+    if len(skipped):
+        where = places(grid.word, grid.lines[skipped])
+        outline.notes.append(f"Skipped {where}, {why}: {grid.preview(skipped[0])}.")
+        outline.rows = outline.rows[~unwanted]
+
+
+def _note_gaps(outline: Outline, grid: Grid, with_content: np.ndarray) -> None:
+    """An empty row could be an observation with nothing recorded, so it does not go unmentioned."""
+    if not len(outline.rows):
+        return
+    rows = with_content[with_content >= (outline.header or 0)]
+    ends = grid.lines[rows] + 1
+    gaps = np.flatnonzero(grid.lines[rows[1:]] > ends[:-1])
+    # A cell with a line break makes its row span several lines.
+    empty = [
+        line
+        for gap in gaps
+        for line in range(ends[gap] + _extra_lines(grid, rows[gap]), grid.lines[rows[gap + 1]])
+    ]
+    empty += [grid.lines[index] for index in range(rows[-1] + 1, len(grid)) if grid.separator]
+    if empty:
+        outline.notes.append(f"Skipped {places(grid.word, empty)}, with no values.")
+
+
+def _extra_lines(grid: Grid, index: int) -> int:
+    return "".join(grid.row(index)).count("\n") if grid.separator else 0
+
+
+def _skip_remarks(outline: Outline, grid: Grid, head: Head) -> None:
+    """Comments, and repeats of the header."""
+    if not len(outline.rows):
+        return
+    left = min(head.used, default=0)
+    width = np.median(grid.widths[outline.rows])
+    starts = grid.column(left, outline.rows)
+    is_comment = matches(starts, r"^#(?:$|[ #]|[^!?]*[a-z][^!?]*$)") & ~matches(starts, r"(?i)^#n/a$")
+    _skip(
+        outline,
+        grid,
+        is_comment & ((left in head.numeric) | (grid.widths[outline.rows] < width)),
+        "a comment",
+    )
+    if outline.header is not None and head.numeric:
+        names = grid.row(outline.header)
+        at = min(head.numeric & head.words.get(outline.header, set()), default=None)
+        if at is not None:
+            repeats = matches(grid.column(at, outline.rows), f"^\\Q{names[at].replace(chr(92), '')}\\E$")
+            repeats[repeats] = [grid.row(index) == names for index in outline.rows[repeats]]
+            _skip(outline, grid, repeats, "where the column names are repeated")
+
+
+def _skip_footnotes(outline: Outline, grid: Grid, head: Head) -> None:
+    left = min(head.used, default=0)
+    end = len(outline.rows)
+    while head.numeric and end > 1 and _is_footnote(grid, outline.rows[end - 1], left, head):
+        end -= 1
+    if end < len(outline.rows):
+        first = outline.rows[end]
+        set_apart = grid.lines[first] > grid.lines[outline.rows[end - 1]] + 1
+        # Directly below the data, a label may be an observation with nothing recorded, or a cut-off row.
+        is_prose = head.is_cut_short(first) and any(sign in grid.row(first)[left] for sign in " :`")
+        if set_apart or (len(head.used) > 1 and (left in head.numeric or is_prose)):
+            _skip(outline, grid, outline.rows >= first, "below the table")
+
+
+def _is_footnote(grid: Grid, index: int, left: int, head: Head) -> bool:
+    cells = grid.row(index)[left:]
+    if not cells or is_number(cells[0]) or cells[0].lower() in head.missing:
+        return False
+    return not any(cells[1:]) or (head.is_cut_short(index) and (":" in cells[0] or left in head.numeric))

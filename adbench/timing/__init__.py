@@ -1,0 +1,1 @@
+"""Sampling calls, and the statistics of the samples."""

@@ -1,0 +1,236 @@
+"""Sampling clocks in interleaved, shuffled rounds, until their ranking is settled.
+
+A pass gives each entrant one short batch, in random order. A round is a few passes, and yields one
+sample per entrant. So the samples of one round saw the same machine, however it drifts.
+"""
+
+import itertools
+import math
+import random
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from adbench.errors import BackendError
+from adbench.timing import estimates
+
+# (calls, untimed calls to make first) -> (seconds in all, the share of them lost to other processes)
+Clock = Callable[[int, int], tuple[float, float]]
+
+_MOST_PASSES_PER_ROUND = 8
+# A mean this far above the median shows pauses, such as garbage collections, that most rounds miss.
+_PAUSE_SKEW = 1.05
+# A pause this long, in seconds and in batches, is too rare for any affordable round to hold its fair share.
+_LONG_PAUSE_SECONDS, _LONG_PAUSE_BATCHES = 0.05, 5
+# A ratio is settled at this spread: tight enough to repeat, and tighter still to call a tie.
+_CLEAR_SPREAD, _TIE_SPREAD = 0.07, 0.04
+_BUSY_SPREAD, _BUSY_SHARE = 0.12, 0.25
+_SLOW_ROUNDS = 3
+_MOST_CALLS = 10**8
+
+
+@dataclass(frozen=True)
+class Effort:
+    batch_seconds: float = 0.006
+    passes_per_round: int = 2
+    least_rounds: int = 10
+    most_passes: int = 80
+    share_seconds: float = 5.0  # after this much of its own time, a slow entrant sits out the other rounds
+
+
+THOROUGH = Effort()
+# For a figure that is shown but not ranked.
+GLANCE = Effort(batch_seconds=0.003, passes_per_round=1, least_rounds=5, most_passes=5, share_seconds=0.5)
+
+
+@dataclass
+class Entrant:
+    clock: Clock
+    rounds: dict[int, tuple[int, float]] = field(default_factory=dict)  # number -> (calls, seconds in all)
+    spent: float = 0.0
+    lost: float = 0.0
+    paused: float = 0.0  # seconds in long pauses, which are in no round
+    per_call: float = math.inf
+    cut_short: bool = False
+
+    @property
+    def samples(self) -> dict[int, float]:
+        return {number: seconds / calls for number, (calls, seconds) in self.rounds.items()}
+
+    def batch(self, calls: int) -> float:
+        seconds, lost_share = self.clock(calls, min(calls // 8, 8) if calls >= 16 else int(calls > 1))
+        if not 0 <= seconds < math.inf:
+            raise BackendError(f"Its clock read {seconds} seconds.", "error")
+        self.spent += seconds
+        self.lost += seconds * lost_share
+        return max(seconds * (1 - lost_share), 1e-9)
+
+    def steady_batch(self, calls: int) -> float:
+        """A batch, taken once more if a long pause such as a full garbage collection fell into it."""
+        seconds, usual = self.batch(calls), calls * self.per_call
+        if seconds - usual < max(_LONG_PAUSE_SECONDS, _LONG_PAUSE_BATCHES * usual):
+            return seconds
+        again = self.batch(calls)
+        self.paused += max(seconds - again, 0.0)
+        return again
+
+    def calls_in(self, seconds: float) -> int:
+        return max(1, min(round(seconds / self.per_call), _MOST_CALLS))
+
+    def add(self, number: int, calls: int, seconds: float) -> None:
+        calls_before, seconds_before = self.rounds.get(number, (0, 0.0))
+        self.rounds[number] = calls_before + calls, seconds_before + seconds
+
+
+@dataclass
+class Sampling:
+    """`entrants` are those that lasted. Each of the others has an entry in `errors`."""
+
+    entrants: dict[str, Entrant]
+    errors: dict[str, BackendError] = field(default_factory=dict)
+
+    def times(self, pace: tuple[float, float] = (1.0, 1.0)) -> dict[str, estimates.Interval]:
+        samples = {name: entrant.samples for name, entrant in self.entrants.items()}
+        return estimates.times(samples, self.lost_share(), pace)
+
+    def lost_share(self) -> float:
+        spent = sum(entrant.spent for entrant in self.entrants.values())
+        return sum(entrant.lost for entrant in self.entrants.values()) / spent if spent else 0.0
+
+    def ratio(self, top: str, bottom: str) -> estimates.Interval:
+        return estimates.ratio(self.entrants[top].samples, self.entrants[bottom].samples)
+
+    def active(self) -> dict[str, Entrant]:
+        return {name: entrant for name, entrant in self.entrants.items() if not entrant.cut_short}
+
+    def neighbours(self) -> list[estimates.Interval]:
+        """The ratio of each active entrant to the next faster. A lone one is held against a constant."""
+        active = self.active()
+        order = sorted(active, key=lambda name: active[name].per_call)
+        if len(order) == 1:
+            samples = active[order[0]].samples
+            return [estimates.ratio(samples, dict.fromkeys(samples, 1.0))]
+        return [self.ratio(slower, faster) for faster, slower in itertools.pairwise(order)]
+
+
+def busy_warning(*samplings: Sampling) -> str:
+    """Why the times should not be trusted, if the machine was too busy."""
+    spread = max((ratio.spread for each in samplings for ratio in each.neighbours()), default=0.0)
+    lost = max(each.lost_share() for each in samplings)
+    signs = [f"other processes took {lost:.0%} of the core"] * (lost > _BUSY_SHARE)
+    signs += [f"a ratio is uncertain by {spread:.0%}"] * (spread > _BUSY_SPREAD)
+    return f"The machine was too busy to tell close times apart: {' and '.join(signs)}." if signs else ""
+
+
+def wall_clock(step: Callable[[], object]) -> Clock:
+    """A clock in this process, around whole calls of `step`."""
+
+    def clock(calls: int, lead_in: int) -> tuple[float, float]:
+        for _ in range(lead_in):
+            step()
+        start = time.perf_counter()
+        for _ in range(calls):
+            step()
+        return time.perf_counter() - start, 0.0
+
+    return clock
+
+
+def sample(
+    clocks: Mapping[str, Clock],
+    *,
+    seed: int = 0,
+    budget: float = math.inf,
+    effort: Effort = THOROUGH,
+    between_rounds: Callable[[], None] = lambda: None,
+) -> Sampling:
+    """Time every clock. One that would need over `budget` seconds gets fewer rounds, but at least one."""
+    sampling = Sampling({name: Entrant(clock) for name, clock in clocks.items()})
+    for name, entrant in list(sampling.entrants.items()):
+        try:
+            _warm_up(entrant, effort, budget)
+        except BackendError as error:
+            _drop(sampling, name, error)
+    shuffler = random.Random(int(seed))
+    number, passes = 0, effort.passes_per_round
+    while sampling.active():
+        _run_round(sampling, number, passes, effort, shuffler)
+        between_rounds()
+        number += 1
+        for entrant in sampling.active().values():
+            entrant.per_call = statistics.median(entrant.samples.values())
+            had_its_share = entrant.spent - entrant.lost > effort.share_seconds and number >= _SLOW_ROUNDS
+            entrant.cut_short = had_its_share or entrant.spent + entrant.per_call > budget
+        if number < effort.least_rounds:
+            continue
+        if number * passes >= effort.most_passes:
+            break
+        if number % 2:
+            continue
+        if passes < _MOST_PASSES_PER_ROUND and _misses_pauses(sampling):
+            _merge_rounds(sampling)
+            number, passes = number // 2, passes * 2
+        elif _settled(sampling, patience=1.5 if 2 * number * passes >= effort.most_passes else 1.0):
+            break
+    return sampling
+
+
+def _warm_up(entrant: Entrant, effort: Effort, budget: float) -> None:
+    """Grow the batch until it has twice been long enough. The first may hold one-off work."""
+    calls, long_enough = 1, 0
+    while long_enough < 2:
+        seconds = entrant.batch(calls)
+        entrant.per_call = seconds / calls
+        if 3 * seconds > budget:
+            # There is no time for more, and its check has warmed it.
+            entrant.add(0, calls, seconds)
+            entrant.cut_short = True
+            return
+        if seconds > effort.share_seconds / 2:
+            return
+        long_enough += seconds >= effort.batch_seconds / 2 or calls == _MOST_CALLS
+        calls = min(entrant.calls_in(effort.batch_seconds), calls * 100)
+
+
+def _run_round(sampling: Sampling, number: int, passes: int, effort: Effort, shuffler: random.Random) -> None:
+    for _ in range(passes):
+        order = list(sampling.active().items())
+        shuffler.shuffle(order)
+        for name, entrant in order:
+            calls = entrant.calls_in(effort.batch_seconds)
+            if calls == 1 and entrant.rounds.get(number, (0, 0.0))[1] > passes * effort.batch_seconds:
+                continue
+            try:
+                entrant.add(number, calls, entrant.steady_batch(calls))
+            except BackendError as error:
+                _drop(sampling, name, error)
+
+
+def _drop(sampling: Sampling, name: str, error: BackendError) -> None:
+    del sampling.entrants[name]
+    sampling.errors[name] = error
+
+
+def _misses_pauses(sampling: Sampling) -> bool:
+    """Whether an entrant has recurring pauses of its own, which its median would leave out."""
+    samples = {name: entrant.samples for name, entrant in sampling.active().items()}
+    # With fewer than three entrants, one's pause cannot be told from the machine's drift.
+    series = estimates.levelled(samples).values() if len(samples) > 2 else map(dict.values, samples.values())
+    # A pause that came once is too rare for any affordable round to hold.
+    return any(statistics.fmean(sorted(each)[:-1]) > _PAUSE_SKEW * statistics.median(each) for each in series)
+
+
+def _merge_rounds(sampling: Sampling) -> None:
+    """Join the rounds in pairs, as if each had been twice as long. No measurement is thrown away."""
+    for entrant in sampling.entrants.values():
+        rounds, entrant.rounds = entrant.rounds, {}
+        for number, (calls, seconds) in rounds.items():
+            entrant.add(number // 2, calls, seconds)
+
+
+def _settled(sampling: Sampling, patience: float) -> bool:
+    return all(
+        ratio.spread <= patience * (_TIE_SPREAD if ratio.is_tie else _CLEAR_SPREAD)
+        for ratio in sampling.neighbours()
+    )

@@ -1,0 +1,149 @@
+"""The sampler, on simulated clocks. Nothing here depends on how fast the tests run."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from adbench.errors import BackendError
+from adbench.timing.sampling import busy_warning, sample
+
+
+class Machine:
+    def __init__(self, seed=0, noise=0.02, drift=0.0, taken=0.0):
+        self.rng = np.random.default_rng(seed)
+        self.noise, self.drift, self.taken = noise, drift, taken
+        self.now, self.phase, self.log = 0.0, self.rng.uniform(0, 7), []
+
+    def clock(self, per_call, name="", pause=0.0, every=1):
+        made = 0
+
+        def run(calls, lead_in):
+            nonlocal made
+            slowdown = math.exp(self.drift * math.sin(3 * self.now + self.phase))
+            seconds = calls * per_call * slowdown * self.rng.lognormal(0, self.noise)
+            seconds += pause * ((made + calls) // every - made // every)
+            made += calls
+            share = self.rng.uniform(0, 2 * self.taken)
+            self.now += seconds / (1 - share)
+            self.log.append((name, seconds))
+            return seconds / (1 - share), share
+
+        return run
+
+    def sample(self, budget=math.inf, **costs):
+        return sample({name: self.clock(cost, name) for name, cost in costs.items()}, budget=budget)
+
+
+FIVE = {"a": 4e-8, "b": 35e-6, "c": 48e-6, "d": 175e-6, "e": 2e-3}
+
+
+def test_a_clear_ranking_settles_in_about_a_second():
+    machine = Machine()
+    sampling = machine.sample(**FIVE)
+    assert machine.now < 1.1
+    assert {name: time.middle for name, time in sampling.times().items()} == pytest.approx(FIVE, rel=0.03)
+    assert busy_warning(sampling) == ""
+
+
+def test_batches_are_long_interleaved_and_shuffled():
+    machine = Machine()
+    machine.sample(**FIVE)
+    batches = machine.log[-100:]
+    passes = [tuple(name for name, _ in batches[start : start + 5]) for start in range(0, 100, 5)]
+    assert all(sorted(each) == sorted(FIVE) for each in passes)
+    assert len(set(passes)) > 10
+    assert min(seconds for _, seconds in batches) > 0.005
+
+
+@pytest.mark.parametrize("noise", [0.005, 0.05, 0.25])
+def test_the_same_work_entered_twice_ties_19_times_in_20(noise):
+    ties = 0
+    for seed in range(60):
+        machine = Machine(seed, noise, drift=0.3)
+        layout = machine.rng.lognormal(0, 0.02)
+        ties += machine.sample(a=50e-6, twin=50e-6 * layout).ratio("a", "twin").is_tie
+    assert ties >= 57
+
+
+def test_a_fifth_slower_is_no_tie():
+    for seed in range(20):
+        assert not Machine(seed, noise=0.05, drift=0.3).sample(a=50e-6, b=60e-6).ratio("b", "a").is_tie
+
+
+def test_ratios_repeat_on_a_machine_that_drifts_and_is_shared():
+    runs = [Machine(seed, noise=0.1, drift=0.3, taken=0.3).sample(**FIVE).times() for seed in range(5)]
+    for one, other in itertools.combinations(FIVE, 2):
+        ratios = np.array([run[one].middle / run[other].middle for run in runs])
+        assert ratios == pytest.approx(FIVE[one] / FIVE[other], rel=0.1)
+
+
+def test_rare_collections_are_charged_to_the_entrant_that_causes_them():
+    machine = Machine()
+    clocks = {"tidy": machine.clock(50e-6), "littering": machine.clock(50e-6, pause=0.025, every=1000)}
+    times = sample(clocks).times()
+    assert times["littering"].middle == pytest.approx(75e-6, rel=0.12)
+    assert times["tidy"].middle == pytest.approx(50e-6, rel=0.03)
+
+
+def test_one_off_work_in_the_first_batch_is_not_timed():
+    steady, first = Machine().clock(1e-6), iter([0.4])
+    sampling = sample({"a": lambda calls, lead_in: (steady(calls, 0)[0] + next(first, 0), 0.0)})
+    assert max(sampling.entrants["a"].samples.values()) < 1.1e-6
+
+
+def test_time_lost_to_other_processes_is_left_out_and_reported():
+    sampling = Machine(taken=0.4).sample(a=50e-6, b=90e-6)
+    assert sampling.times()["a"].middle == pytest.approx(50e-6, rel=0.03)
+    assert "too busy" in busy_warning(sampling) and "of the core" in busy_warning(sampling)
+
+
+def test_sampling_ends_with_a_warning_when_the_noise_is_too_great():
+    machine = Machine(noise=0.9)
+    sampling = machine.sample(a=50e-6, b=55e-6)
+    assert machine.now < 4
+    assert "uncertain" in busy_warning(sampling)
+
+
+@pytest.mark.parametrize(("seconds", "rounds"), [(2.0, 3), (25.0, 1)])
+def test_a_slow_entrant_is_cut_short_and_the_others_go_on(seconds, rounds):
+    machine = Machine()
+    sampling = machine.sample(budget=60, quick=50e-6, other=90e-6, slow=seconds)
+    slow = sampling.entrants["slow"]
+    assert slow.cut_short and len(slow.rounds) == rounds and slow.spent < 60
+    assert len(sampling.entrants["quick"].rounds) >= 10
+    assert sampling.times()["slow"].middle == pytest.approx(seconds, rel=0.1)
+    assert not sampling.ratio("slow", "quick").is_tie
+
+
+@pytest.mark.parametrize("good_batches", [0, 9])
+def test_an_entrant_that_fails_is_dropped(good_batches):
+    machine = Machine()
+    steady, left = machine.clock(1e-5), iter(range(good_batches))
+
+    def fragile(calls, lead_in):
+        if next(left, None) is None:
+            raise BackendError("gone", "crash")
+        return steady(calls, lead_in)
+
+    sampling = sample({"fragile": fragile, "sound": machine.clock(2e-5)})
+    assert list(sampling.times()) == ["sound"]
+    assert sampling.errors["fragile"].cause == "crash"
+
+
+def test_one_long_pause_does_not_prolong_the_sampling():
+    machine = Machine()
+    clocks = {name: machine.clock(cost) for name, cost in FIVE.items()}
+    clocks["b"] = machine.clock(FIVE["b"], pause=0.3, every=4000)
+    assert len(sample(clocks).entrants["b"].rounds) == 10 and machine.now < 1.4
+
+
+def test_long_pauses_are_kept_out_of_the_rounds_and_counted():
+    machine = Machine(0)
+    clocks = {"tidy": machine.clock(50e-6), "littering": machine.clock(50e-6, pause=0.3, every=700)}
+    sampling = sample(clocks)
+    littering = sampling.entrants["littering"]
+    assert sampling.ratio("littering", "tidy").is_tie
+    assert littering.paused > 0.5 * littering.spent
+    assert sampling.entrants["tidy"].paused == 0
