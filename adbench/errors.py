@@ -17,6 +17,10 @@ class UserCodeError(InputError):
     """The user's own code raised, in plain NumPy."""
 
 
+class TimedOutError(UserCodeError):
+    """The user's own code did not return in time."""
+
+
 class TranslationError(AdbenchError):
     """The captured program disagrees with the user's function: our fault, never a backend's."""
 

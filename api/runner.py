@@ -38,8 +38,8 @@ def _run_comparison(job: Job, catalog: Catalog, store: Store, **controls: Any) -
     if data := request.get("data"):
         result.run["notes"].append(f"The request gave its own data for: {', '.join(data)}.")
     # Drawing the report is heavy enough to disturb a run that another process is timing.
-    with machine.computing(controls["progress"], controls["cancel"]):
-        store.save(result)
+    machine.give_way(controls["progress"], controls["cancel"])
+    store.save(result)
 
 
 def _run_sweep(job: Job, catalog: Catalog, store: Store, **controls: Any) -> dict[str, Any]:

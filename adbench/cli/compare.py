@@ -112,7 +112,8 @@ def _measure(
         result.run["notes"] = [*notes, *result.run["notes"]]
     folder = None
     try:
-        with output.working(quiet) as progress, machine.computing(progress):
+        with output.working(quiet) as progress:
+            machine.give_way(progress)
             folder = store.save(result)
     except (AdbenchError, OSError) as error:
         output.complain(f"Error: the run was not stored. {error}")

@@ -44,8 +44,8 @@ def compare_all(folder: Path | None, settings: Settings, out: Path, form: Format
             say = prefixed(progress, f"{problem.name} ({number} of {len(problems)})")
             try:
                 results.append(pipeline.run(problem, settings, pool=pool, progress=say))
-                with machine.computing(say):
-                    store.save(results[-1])
+                machine.give_way(say)
+                store.save(results[-1])
             except AdbenchError as error:
                 errors[problem.name] = str(error)
 

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,6 +18,7 @@ from adbench.comparison import lineup, scheduling, tabulation
 from adbench.comparison.answer import answer
 from adbench.comparison.identity import hashes
 from adbench.comparison.ranking import Race
+from adbench.comparison.room import require_room
 from adbench.comparison.rows import Row
 from adbench.comparison.settings import Settings, require_problem
 from adbench.errors import BackendError
@@ -26,7 +27,7 @@ from adbench.problem.definition import Problem
 from adbench.reports.notebook import ShownResult
 from adbench.tables.result import Result, new_run_id
 from adbench.timing.sampling import busy_warning
-from adbench.workers import machine
+from adbench.workers import deadline, machine
 
 # The share of the timeout that a variant gets when `tune`, and not the user, asked for it.
 _VARIANT_BUDGET = 0.5
@@ -61,11 +62,12 @@ def check(
 
 
 def validate(problem: Problem, settings: Settings) -> None:
-    """Raise `InputError` if the settings do not fit the problem. This is quick, and starts nothing."""
+    """Raise `InputError` if the settings do not fit the problem or the machine. This starts no runtime."""
     require_problem(problem)
     settings.require_valid_numbers()
     settings.points_for(problem)
     lineup.select(problem, settings)
+    require_room(problem, settings)
 
 
 def run(
@@ -81,7 +83,8 @@ def run(
     validate(problem, settings)
     current = _Run(problem, settings, pool, progress or silent, cancel)
     try:
-        return current.complete(from_python)
+        with deadline.allowing(settings.timeout):
+            return current.complete(from_python)
     finally:
         current.close()
 
@@ -106,33 +109,25 @@ class _Run:
         self.notes: list[str] = []
 
     def complete(self, from_python: bool) -> Result:
-        """Every step holds the machine's lock, so that none runs into another run's timing."""
+        settings = self.settings
         machine.stop_if(self.stop)
-        with contextlib.ExitStack() as turn:
-
-            def take(kind: Callable[..., contextlib.AbstractContextManager[None]]) -> None:
-                turn.close()
-                turn.enter_context(kind(self.progress, self.stop))
-
-            take(machine.computing)
-            self._enter_rows()
-            if self.settings.cold:
-                take(machine.alone)
+        machine.give_way(self.progress, self.stop)
+        self._enter_rows()
+        if settings.cold:
+            with machine.alone(self.progress, self.stop):
                 for lane in scheduling.by_worker(self.rows):
-                    scheduling.prepare_lane(lane, self.settings.timed, self.progress)
-                take(machine.computing)
-            timed = self.settings.timed
-            self.plan = scheduling.prepare_and_check(
-                self.rows, self._make_plan, timed, self.progress, self.stop
-            )
-            if timed and any(row.gives_results for row in self.rows):
-                if (x := self.plan.timing_point) is None:
-                    self.notes.append("Nothing was timed, because the function is not finite at any point.")
-                else:
-                    take(machine.alone)
+                    scheduling.prepare_lane(lane, settings.timed, self.progress)
+        self.plan = scheduling.prepare_and_check(
+            self.rows, self._make_plan, settings.timed, self.progress, self.stop
+        )
+        if settings.timed and any(row.gives_results for row in self.rows):
+            if (x := self.plan.timing_point) is None:
+                self.notes.append("Nothing was timed, because the function is not finite at any point.")
+            else:
+                with machine.alone(self.progress, self.stop):
                     self._time(x, from_python)
-            self.close()
-            return self._result()
+        self.close()
+        return self._result()
 
     def close(self) -> None:
         for lease in dict.fromkeys(row.lease for row in self.rows):

@@ -137,6 +137,7 @@ def prepare_and_check(
 
 def _check(row: Row, plan: Plan, progress: Progress) -> None:
     if row.subject and row.call:
+        machine.give_way(progress, row.lease.cancel)
         progress(f"Checking {row.label} ({row.operator})")
         row.call.budget = row.subject.timeout
         with row.step("checked"):

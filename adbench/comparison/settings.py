@@ -11,6 +11,7 @@ import numpy as np
 from adbench.errors import InputError
 from adbench.problem.definition import Problem
 from adbench.problem.operators import OPERATORS
+from adbench.workers.deadline import DEFAULT_SECONDS
 
 _MOST_THREADS = 1024
 
@@ -25,7 +26,7 @@ class Settings:
     timed: bool = True  # False checks only
     seed: int = 0
     threads: int = 1
-    timeout: float = 120.0  # seconds that one backend may spend on one step
+    timeout: float = DEFAULT_SECONDS  # for one step of one backend, or one run of the user's function
     tune: bool = False
     calls: int | None = None  # rank by preparation plus this many calls
     cold: bool = False  # a fresh process for each backend

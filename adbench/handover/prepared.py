@@ -168,12 +168,12 @@ class Prepared:
         remote = RemoteBackend(problem, self.backend, programs, terms, self._lease, self._timeout, refusal)
         remote.parcel(False)
         calls = {}
-        with machine.computing(self._lease.progress):
-            self._lease.worker()
-            if isinstance(problem, LogDensity):
-                # Its other operators may work all the same, so this is raised when a gradient is asked for.
-                with contextlib.suppress(UnsupportedError):
-                    calls["gradient"] = remote.prepare("gradient")
+        machine.give_way(self._lease.progress)
+        self._lease.worker()
+        if isinstance(problem, LogDensity):
+            # Its other operators may work all the same, so this is raised when a gradient is asked for.
+            with contextlib.suppress(UnsupportedError):
+                calls["gradient"] = remote.prepare("gradient")
         self._problem, self._programs, self._shapes = copy.copy(problem), programs, shapes
         self._remote, self._calls = remote, calls
 
@@ -195,8 +195,8 @@ class Prepared:
                     (layout if name == "tangent" else Layout((("", output),))).flatten(vector, name)
                 )
             if operator not in self._calls:
-                with machine.computing(self._lease.progress):
-                    self._calls[operator] = self._remote.prepare(operator)
+                machine.give_way(self._lease.progress)
+                self._calls[operator] = self._remote.prepare(operator)
             numbers = np.frombuffer(self._calls[operator].raw(b"".join(part.tobytes() for part in arguments)))
         given = self._flat if isinstance(x, Mapping) else np.shape(x) or self._flat
         shape = tuple(

@@ -15,6 +15,7 @@ from typing import Any
 
 from adbench.errors import AdbenchError, InputError, UserCodeError
 from adbench.problem.definition import Problem
+from adbench.workers.deadline import exit_as_exception
 
 # Folders that users' files were loaded from.
 _folders: set[Path] = set()
@@ -60,7 +61,8 @@ def call_factory(factory: Callable[..., Any], label: str, /, **arguments: Any) -
 def blamed_on_user(filename: str) -> Iterator[None]:
     """Turn whatever the code of `filename` raises, `sys.exit` included, into an error with its line."""
     try:
-        yield
+        with exit_as_exception():
+            yield
     except KeyboardInterrupt:
         raise
     except BaseException as error:

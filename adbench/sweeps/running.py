@@ -67,8 +67,8 @@ def run(
     for job in jobs:
         machine.stop_if(cancel)
         say(f"Reading {name} at {job.label}")
-        with machine.computing(say, cancel):
-            problem, work = job.build()
+        machine.give_way(say, cancel)
+        problem, work = job.build()
         works.append(work)
     backends = lineup.select(problem, settings)
     del problem
@@ -90,8 +90,8 @@ def run(
         try:
             for index, measured in site.measure({i: job for i, job in enumerate(jobs) if i not in done}):
                 measured.result.run["notes"][:0] = notes
-                with machine.computing(say, cancel):
-                    done[index] = ledger.add(measured)
+                machine.give_way(say, cancel)
+                done[index] = ledger.add(measured)
                 say(f"Stored {jobs[index].label} ({len(done)} of {len(jobs)})")
         finally:
             # An interrupted sweep still leaves the table of what it has.
@@ -102,8 +102,8 @@ def run(
     sizes = list(grid)
     crossovers, answer = findings.crossovers(table, sizes, settings.calls), findings.answer(table, sizes)
     write_whole(folder / "crossovers.txt", "\n".join([*crossovers, answer, ""]))
-    with machine.computing(say, cancel):
-        write_whole(folder / "sweep.svg", _plot(table, sizes, name))
+    machine.give_way(say, cancel)
+    write_whole(folder / "sweep.svg", _plot(table, sizes, name))
     run_ids = [done[index].run_id for index in sorted(done)]
     said = matrix.gathered({jobs[index].label: done[index].warnings for index in sorted(done)})
     status = max(entry.exit_status for entry in done.values())

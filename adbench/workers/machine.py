@@ -1,8 +1,9 @@
-"""Sharing the machine: any number of runs may compute at once, but one that is timed runs alone."""
+"""Sharing the machine: one run is timed at a time, and the others start no work meanwhile."""
 
 import contextlib
 import fcntl
 import os
+import platform
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -19,6 +20,7 @@ _DEFAULT_LOCK = "/tmp/adbench.lock"
 CACHE_VARIABLE = "ADBENCH_CACHE"
 _RETRY_SECONDS = 0.05
 _LOOK_SECONDS = 0.04
+_HOLDER_BYTES = 120
 
 
 def stop_if(cancel: threading.Event | None) -> None:
@@ -26,25 +28,19 @@ def stop_if(cancel: threading.Event | None) -> None:
         raise CancelledError("The run was cancelled.")
 
 
-@contextlib.contextmanager
-def computing(progress: Callable[[str], None], cancel: threading.Event | None = None) -> Iterator[None]:
-    """Wait until no run is being timed, and keep any from being timed until the block ends."""
-    why = "Waiting: another adbench run on this machine is being timed, and work beside it would disturb it"
-    with contextlib.ExitStack() as held:
-        # Passing through the gate lets a run that waits to be timed go ahead of later arrivals.
-        with _locked(".gate", fcntl.LOCK_EX, why, progress, cancel):
-            held.enter_context(_locked("", fcntl.LOCK_SH, why, progress, cancel))
-        yield
+def give_way(progress: Callable[[str], None], cancel: threading.Event | None = None) -> None:
+    """Wait until no run is being timed. Call this before heavy work, which would disturb one."""
+    with _locked(fcntl.LOCK_SH, progress, cancel):
+        pass
 
 
 @contextlib.contextmanager
 def alone(progress: Callable[[str], None], cancel: threading.Event | None = None) -> Iterator[None]:
-    """Wait until no other run computes, and keep all of them waiting until the block ends."""
-    why = "Waiting: another adbench run is using this machine, and only one is timed at a time"
-    with (
-        _locked(".gate", fcntl.LOCK_EX, why, progress, cancel),
-        _locked("", fcntl.LOCK_EX, why, progress, cancel),
-    ):
+    """Wait until no other run is being timed, and keep others from starting work until the block ends."""
+    with _locked(fcntl.LOCK_EX, progress, cancel) as file:
+        holder = f"process {os.getpid()} of {psutil.Process().username()} on {platform.node()}"
+        with contextlib.suppress(OSError):
+            os.pwrite(file, holder.encode()[:_HOLDER_BYTES].ljust(_HOLDER_BYTES), 0)
         yield
 
 
@@ -75,20 +71,19 @@ def quietest_cores(count: int) -> list[int]:
 
 
 @contextlib.contextmanager
-def _locked(
-    suffix: str, mode: int, why: str, progress: Callable[[str], None], cancel: threading.Event | None
-) -> Iterator[None]:
+def _locked(mode: int, progress: Callable[[str], None], cancel: threading.Event | None) -> Iterator[int]:
     """The kernel frees such a lock when its holder dies, so none is ever stale."""
-    file = _open((os.environ.get(LOCK_VARIABLE) or _DEFAULT_LOCK) + suffix)
+    file = _open(os.environ.get(LOCK_VARIABLE) or _DEFAULT_LOCK)
     try:
         attempts = 0
         while not _acquired(file, mode):
             attempts += 1
-            if attempts == 2:  # One refusal may only be another run passing through the gate.
-                progress(why)
+            if attempts == 2:  # One refusal may only be another run that gives way.
+                holder = os.pread(file, _HOLDER_BYTES, 0).decode(errors="replace").strip()
+                progress(f"Waiting: another adbench run is being timed, in {holder or 'another process'}")
             stop_if(cancel)
             time.sleep(_RETRY_SECONDS)
-        yield
+        yield file
     finally:
         fcntl.flock(file, fcntl.LOCK_UN)
         os.close(file)
@@ -103,13 +98,15 @@ def _acquired(file: int, mode: int) -> bool:
 
 
 def _open(path: str) -> int:
+    """For writing, which an exclusive lock needs on a network file system."""
     try:
         # Linux refuses O_CREAT on another user's file in /tmp, so an existing one is opened without it.
         with contextlib.suppress(FileExistsError):
-            file = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_EXCL)
-            os.fchmod(file, 0o644)
+            file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL)
+            os.fchmod(file, 0o666)
             return file
-        return os.open(path, os.O_RDONLY)
+        # Another user's link must not lead our write elsewhere.
+        return os.open(path, (os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY) | os.O_NOFOLLOW)
     except OSError as error:
         raise InputError(
             f"The lock file {path} cannot be opened: {error.strerror}. Set {LOCK_VARIABLE} to another path."

@@ -20,7 +20,7 @@ from typing import Any
 import psutil
 
 from adbench.errors import BackendError
-from adbench.workers import machine, wire
+from adbench.workers import machine, memory, wire
 
 _BOOTSTRAP = "import runpy, sys; sys.path += sys.argv[5:]; runpy.run_module(sys.argv[4], run_name='__main__')"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -28,7 +28,7 @@ _IMPORTED_FROM = str(Path(__file__).parents[2])
 # Dask's workers set the first kind, which makes every large array a fresh trip to the kernel.
 _ALLOCATOR_VARIABLES = ("MALLOC_", "GLIBC_TUNABLES", "PYTHONMALLOC")
 _WATCH_MILLISECONDS = 100
-# A worker is stopped before the machine starts to swap, if it is the one that holds the memory.
+# Several workers, each within its cap, are stopped before the machine starts to swap.
 _LEAST_FREE_SHARE, _HOG_SHARE = 0.03, 0.25
 
 _running: "weakref.WeakSet[Worker]" = weakref.WeakSet()
@@ -56,7 +56,7 @@ class Worker:
         self.cancel: threading.Event | None = None
         self.alive = True
         self._timeout = self._deadline = 0.0
-        self._oom_kills = _oom_kills()
+        self._oom_kills, self._cap = _oom_kills(), memory.cap()
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         (requests, self._requests), (self._replies, replies), (lifeline, held) = (
             os.pipe(),
@@ -118,6 +118,7 @@ class Worker:
             while tag == wire.PROGRESS:
                 if progress:
                     progress(reply.decode())
+                self._watch()
                 tag, reply = self._reader.receive(self._until_readable)
         except (EOFError, OSError):
             raise self._autopsy() from None
@@ -164,21 +165,31 @@ class Worker:
 
     def _until_readable(self) -> None:
         while not self._readable.poll(_WATCH_MILLISECONDS):
+            self._require_life()
             self._watch()
 
     def _until_writable(self) -> None:
         while not self._writable.poll(_WATCH_MILLISECONDS):
+            self._require_life()
             self._watch()
 
-    def _watch(self) -> None:
+    def _require_life(self) -> None:
+        """A child of its own may keep its end of the pipes open."""
         if self._process.poll() is not None:
             raise EOFError
+
+    def _watch(self) -> None:
         machine.stop_if(self.cancel)
         if time.monotonic() > self._deadline:
             raise BackendError(f"It was cut off by its time budget of {self._timeout:g} s.", "timeout")
-        memory = psutil.virtual_memory()
-        scarce = memory.available < _LEAST_FREE_SHARE * memory.total
-        if scarce and (used := self.resident_bytes()) > _HOG_SHARE * memory.total:
+        if (used := self.resident_bytes()) > self._cap:
+            raise BackendError(
+                f"It was stopped at {used / 1e9:.1f} GB, as a process may take {self._cap / 1e9:.3g} GB. "
+                f"{memory.RAISE_THE_CAP}",
+                "out-of-memory",
+            )
+        whole = psutil.virtual_memory()
+        if whole.available < _LEAST_FREE_SHARE * whole.total and used > _HOG_SHARE * whole.total:
             raise BackendError(f"It was stopped at {used / 1e9:.1f} GB, as memory ran out.", "out-of-memory")
 
     def _autopsy(self) -> BackendError:

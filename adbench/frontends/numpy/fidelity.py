@@ -1,13 +1,16 @@
 """The user's function in plain NumPy, which every captured program is held against."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from adbench.errors import InputError, UntranslatableError, UserCodeError
+from adbench.errors import InputError, TimedOutError, UntranslatableError, UserCodeError
 from adbench.frontends.origin import located, raised_at
 from adbench.problem.definition import LogDensity, Problem
+from adbench.workers import deadline
 
 CHANGES_DATA = "A function that changes its data cannot be translated. Work on a copy, made with .copy()."
 
@@ -15,12 +18,28 @@ CHANGES_DATA = "A function that changes its data cannot be translated. Work on a
 def run_plain(problem: Problem, x: np.ndarray) -> np.ndarray:
     """What the function returns at x. Its own errors are raised as the user's, with their line."""
     try:
-        with np.errstate(all="ignore"), warnings.catch_warnings():
+        with np.errstate(all="ignore"), warnings.catch_warnings(), within_timeout(problem):
             warnings.simplefilter("ignore")
             returned = problem.terms(x)
+    except TimedOutError:
+        raise
     except (Exception, SystemExit) as error:
         raise as_users_error(problem, error) from error
     return _as_numbers(problem, returned)
+
+
+@contextmanager
+def within_timeout(problem: Problem) -> Iterator[None]:
+    """Around one run of the user's function, plain or on tracers."""
+    try:
+        with deadline.enforced():
+            yield
+    except deadline.Overtime as overtime:
+        message = (
+            f"{problem.name} was stopped here, since it had not returned after {deadline.seconds():g} s. "
+            "Bound a loop that may not end, or raise --timeout."
+        )
+        raise TimedOutError(located(message, raised_at(overtime))) from None
 
 
 def as_users_error(problem: Problem, error: BaseException) -> InputError:
@@ -62,5 +81,7 @@ def plain_value(problem: Problem, x: np.ndarray, terms: bool = False) -> np.ndar
     """What the program should give at x, or None if the user's function raises there."""
     try:
         return as_output(problem, run_plain(problem, x), terms)
+    except TimedOutError:
+        raise
     except InputError:
         return None

@@ -11,7 +11,13 @@ from adbench.errors import AdbenchError, InputError, TranslationError, Untransla
 from adbench.frontends.numpy import hooks, library
 from adbench.frontends.numpy.calls import call
 from adbench.frontends.numpy.failures import unless_failed
-from adbench.frontends.numpy.fidelity import CHANGES_DATA, as_output, as_users_error, run_plain
+from adbench.frontends.numpy.fidelity import (
+    CHANGES_DATA,
+    as_output,
+    as_users_error,
+    run_plain,
+    within_timeout,
+)
 from adbench.frontends.numpy.fold import Folder
 from adbench.frontends.numpy.snapshot import digests, parts, snapshot
 from adbench.frontends.numpy.trace import Trace
@@ -78,9 +84,12 @@ def _record(
     trace = Trace(x, whole_writes, hooks)
     with trace.active():
         try:
-            output, shape = _run(problem, trace, x, terms)
+            with within_timeout(problem):
+                output, shape = _run(problem, trace, x, terms)
         except AdbenchError:
             raise
+        except SystemExit as error:
+            raise as_users_error(problem, error) from error
         except Exception as error:
             raise trace.refusal or _explain(problem, trace, error) from error
         if trace.refusal:
@@ -147,7 +156,7 @@ def _require_agreement(problem: Problem, program: Program, expected: np.ndarray,
         and (np.abs(found[finite] - expected[finite]) <= _AGREEMENT * scale).all()
     ):
         return
-    again = as_output(problem, run_plain(problem, problem.x0), terms)
+    again = as_output(problem, run_plain, within_timeout(problem, problem.x0), terms)
     if not np.array_equal(again, expected, equal_nan=True):
         message = (
             "A function that gives another result on each call cannot be translated. "

@@ -130,8 +130,8 @@ def test_a_function_without_source_still_translates_library_calls(agrees):
 
 def test_a_function_on_the_command_line_has_its_branches_translated():
     script = (
-        "import adbench, adbench.frontends.numpy\n"
+        "import adbench, adbench.frontends.registry as frontends\n"
         "def f(x, data):\n return x[0] if x[0] > 0 else 0.0\n"
-        "print(adbench.frontends.numpy.capture(adbench.LogDensity(f, dim=1)).body.nodes[-1].op)"
+        "print(frontends.translate(adbench.LogDensity(f, dim=1)).program.body.nodes[-1].op)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "cond\n"
