@@ -48,6 +48,8 @@ class Judgement:
 
     verdict: str
     max_error: float = float("nan")
+    # The largest error among the numbers that decided the verdict, over its tolerance. Above 1 is wrong.
+    error_over_tolerance: float = float("nan")
     cause: str = ""
     detail: str = ""  # the whole explanation: what, where, at which point, and the fix
     source: Source | None = None

@@ -56,6 +56,7 @@ def judge(trial: Trial, subject: Subject) -> Judgement:
         judgement,
         # In the summary NaN means "not measured", so a NaN result counts as infinitely far out.
         max_error=float(np.where(np.isnan(errors), np.inf, errors).max()) if errors.size else np.nan,
+        error_over_tolerance=max((column.excess for column in columns), default=np.nan),
         checked=_account(trial, subject, outcomes, allowed),
         checks=checks,
         results=dict(answered[:kept]),

@@ -79,6 +79,13 @@ class Column:
             return abs(self.result - self.reference)
 
     @property
+    def excess(self) -> float:
+        """The largest error of a decided number, over its tolerance. NaN is infinitely far out."""
+        with np.errstate(all="ignore"):
+            ratios = np.where(self.error == 0, 0.0, self.error / self.tolerance)[~self.undecided]
+        return float(np.where(np.isnan(ratios), np.inf, ratios).max(initial=0.0))
+
+    @property
     def undecided(self) -> np.ndarray:
         return ~self.wrong & (self.causes != "")
 
