@@ -3,6 +3,7 @@
 import hashlib
 
 from adbench.program.graph import Block, Node, Program, Value
+from adbench.program.holders import holder
 
 
 def varying(program: Program) -> set[Value]:
@@ -24,31 +25,23 @@ def _spread(block: Block, found: set[Value], through_choices: bool) -> None:
         if not node.blocks:
             if not found.isdisjoint(node.inputs):
                 found.update(out for out in node.outputs if through_choices or out.dtype == "float")
-        elif node.op == "cond":
-            for arm in node.blocks:
-                _spread(arm, found, through_choices)
-                found.update(out for out, result in zip(node.outputs, arm.results) if result in found)
-            if node.inputs[0] in found:
-                found.update(node.outputs)
         else:
-            _spread_loop(node, found, through_choices)
+            _spread_inside(node, found, through_choices)
 
 
-def _spread_loop(node: Node, found: set[Value], through_choices: bool) -> None:
-    body = node.blocks[-1]
-    carry = body.parameters[: node.params.get("carried")]
-    found.update(parameter for parameter, given in zip(body.parameters, node.inputs) if given in found)
+def _spread_inside(node: Node, found: set[Value], through_choices: bool) -> None:
+    kind = holder(node)
+    flows = list(kind.flows(node))
+    parameters = {parameter for block in node.blocks for parameter in block.parameters}
+    found.update(target for source, target in flows if source in found)
     while True:
         for block in node.blocks:
             _spread(block, found, through_choices)
-        reached = {parameter for parameter, result in zip(carry, body.results) if result in found}
-        if reached <= found:
-            break
+        reached = {target for source, target in flows if source in found} - found
         found |= reached
-    found.update(
-        out for out, inner in zip(node.outputs, carry + body.results[len(carry) :]) if inner in found
-    )
-    if node.op == "while" and node.blocks[0].results[0] in found:
+        if reached.isdisjoint(parameters):
+            break
+    if not found.isdisjoint(kind.deciders(node)):
         found.update(node.outputs)
 
 

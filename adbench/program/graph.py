@@ -1,17 +1,7 @@
 """The graph's records.
 
-A program is in single-assignment form, and nothing in it mutates. A nested block may read any value
-that is defined before it in an enclosing block. Three operations hold blocks:
-
-cond   inputs (predicate,). blocks (then, otherwise), without parameters. Only the chosen block runs,
-       and its results are the outputs.
-scan   inputs (*initial, *sequences), with params `carried` = len(initial) and `length` >= 1. Its one
-       block maps (*carry, *items) to (*carry, *collected), where each item is one row of a sequence.
-       The outputs are (*final carry, *collected values stacked along a new first axis).
-while  inputs (*initial,). blocks (test, body), which share their parameters. `test` gives one boolean
-       and `body` the next carry. The outputs are the final carry.
-
-A carried value keeps its shape and dtype, but may start as a constant and come to depend on x.
+A program is in single-assignment form, and nothing in it mutates. `primitives` defines the operations on
+arrays, and `holders` those that hold blocks.
 """
 
 import linecache
@@ -69,7 +59,7 @@ class Value:
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """One operation: a name in `primitives.PRIMITIVES`, or cond, scan or while."""
+    """One operation: a name in `primitives.PRIMITIVES`, or in `holders.HOLDERS`."""
 
     op: str
     inputs: tuple[Value, ...]

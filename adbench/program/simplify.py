@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from adbench.program.graph import Block, Node, Value, constant
+from adbench.program.holders import Scan, holder
 from adbench.program.primitives import PRIMITIVES, make_node
 from adbench.program.prune import prune
 
@@ -35,7 +36,7 @@ class _Simplifier:
             if not node.blocks:
                 self._primitive(node, known, nodes)
                 continue
-            if node.op == "scan":
+            if isinstance(holder(node), Scan):
                 node = self._lift(node, known, nodes)
             node.blocks = tuple(self.block(inner, dict(known)) for inner in node.blocks)
             nodes.append(node)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from adbench.program.graph import Node, Source
+from adbench.program.holders import holder
 
 KINK, MASKED, DEGENERATE, TAIL, UNKNOWN = (
     "kink",
@@ -34,17 +35,11 @@ def place(source: Source | None) -> str:
 
 
 def _operation(node: Node) -> str:
-    names = {
-        "cond": "branch",
-        "scan": "loop",
-        "while": "while loop",
-        "integer_power": "power",
-        "divide": "division",
-    }
+    if node.blocks:
+        return f"the {holder(node).noun}{place(node.source)}"
+    names = {"integer_power": "power", "divide": "division"}
     names |= {"subtract": "subtraction", "add": "addition", "multiply": "product", "softplus": "logaddexp"}
-    name = (
-        "comparison" if node.outputs[0].dtype == "bool" and not node.blocks else names.get(node.op, node.op)
-    )
+    name = "comparison" if node.outputs[0].dtype == "bool" else names.get(node.op, node.op)
     return f"the {name}{place(node.source)}"
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from adbench.program.analysis import varying
 from adbench.program.graph import Node, Program
+from adbench.program.holders import deciders, is_branch
 from adbench.program.interpreter import EndlessLoopError, Interpreter
 from adbench.reference.arithmetic import rough
 from adbench.reference.machine import Machine
@@ -71,12 +72,12 @@ def choice_nodes(program: Program) -> list[Node]:
     moving, read = varying(program), set(program.body.reads())
 
     def chooses(node: Node) -> bool:
-        deciding = node.blocks[0].results if node.op == "while" else node.inputs
+        deciding = deciders(node)
         if node.op == "slogdet" and node.outputs[0] not in read:
             return False
         if has_margins(node):
             return not moving.isdisjoint(deciding)
-        selects = node.op in ("cond", "while", "where", "index", "put", "scatter_add", "cast")
+        selects = bool(node.blocks) or node.op in ("where", "index", "put", "scatter_add", "cast")
         return selects and any(value in moving and value.dtype != "float" for value in deciding)
 
     return [node for node in program.body.walk() if chooses(node)]
@@ -146,7 +147,7 @@ class Trace(Interpreter):
 
 def one_sided(program: Program, points: Iterable[np.ndarray]) -> list[Node]:
     """The branches on x that go the same way every time, at all of the points."""
-    taken: dict[Node, set[bool]] = {node: set() for node in choice_nodes(program) if node.op == "cond"}
+    taken: dict[Node, set[bool]] = {node: set() for node in choice_nodes(program) if is_branch(node)}
     for x in points:
         if all(len(arms) == 2 for arms in taken.values()):
             break

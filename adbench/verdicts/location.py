@@ -12,6 +12,7 @@ from adbench.frontends.translation import Translation
 from adbench.problem.operators import OPERATORS
 from adbench.program.analysis import active
 from adbench.program.graph import Node, Program, Value
+from adbench.program.holders import is_branch, is_loop
 from adbench.program.interpreter import evaluate
 from adbench.reference.differences import generic
 from adbench.verdicts import slices
@@ -98,8 +99,10 @@ class Locator:
 
     def _descend(self, scene: _Scene, node: Node) -> _Scene | None:
         """The arm, or the one trip of the loop, that is wrong by itself."""
-        if node.op == "cond":
+        if is_branch(node):
             return self._opened(scene, node, 0)
+        if not is_loop(node):
+            return None
         inside = set(node.blocks[-1].walk())
         seen = (
             each.trip

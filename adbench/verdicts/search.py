@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from adbench.program.graph import Node, Program, Value
+from adbench.program.holders import deciders
 from adbench.verdicts.choices import Trace, choice_nodes, has_margins
 
 Residual = Callable[[np.ndarray], np.ndarray]
@@ -58,7 +59,7 @@ class Search:
         """The nodes with margins whose choices decide the goal's."""
         if has_margins(goal):
             return [goal]
-        pending: list[Value] = [*(goal.blocks[0].results if goal.op == "while" else goal.inputs)]
+        pending: list[Value] = [*deciders(goal)]
         seen: dict[Node, None] = {}
         while pending:
             value = pending.pop()

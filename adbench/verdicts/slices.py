@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from adbench.program import holders
 from adbench.program.analysis import active
 from adbench.program.graph import Block, Node, Program, Value, constant
 from adbench.program.interpreter import EndlessLoopError, Interpreter
@@ -36,7 +37,7 @@ class Replay(Interpreter):
 
     def __init__(self, program: Program, x: np.ndarray, node: Node | None = None, trip: int = 0) -> None:
         super().__init__()
-        self._blocks = () if node is None else node.blocks if node.op == "cond" else node.blocks[-1:]
+        self._blocks = () if node is None else node.blocks[-1:] if holders.is_loop(node) else node.blocks
         self._trip, self.trips = trip, 0
         self.entered: tuple[Block, dict[Value, Any]] | None = None
         with contextlib.suppress(EndlessLoopError, IndexError):
@@ -83,7 +84,7 @@ def tapped(program: Program, values: Sequence[Value], x: np.ndarray) -> Program 
 def shortened(program: Program, loop: Node, trips: int) -> tuple[Program, Node]:
     """The program up to an outermost loop, which now stops after `trips`."""
     nodes = program.body.nodes[: program.body.nodes.index(loop)]
-    carried, body = loop.params.get("carried", len(loop.inputs)), loop.blocks[-1]
+    carried, body = holders.carried(loop), loop.blocks[-1]
     sequences = [
         _append(nodes, "index", each, key=tuple(slice(0, size, 1) for size in (trips, *each.shape[1:])))
         for each in loop.inputs[carried:]

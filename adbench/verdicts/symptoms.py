@@ -8,6 +8,7 @@ import numpy as np
 
 from adbench.program.analysis import active, varying
 from adbench.program.graph import Block, Node, Program
+from adbench.program.holders import is_loop
 from adbench.program.interpreter import EndlessLoopError, Interpreter
 from adbench.reference.kernels import FACTORISING, REARRANGING
 from adbench.verdicts.choices import has_margins, margins
@@ -101,7 +102,7 @@ class _Watcher(Interpreter):
     def __init__(self, program: Program) -> None:
         super().__init__()
         self._active, self._varying = active(program), varying(program)
-        self._outermost = {node.blocks[-1] for node in program.body.nodes if node.op in ("scan", "while")}
+        self._outermost = {node.blocks[-1] for node in program.body.nodes if is_loop(node)}
         self._trips: dict[Block, int] = {}
         self._trip = 0
         self.found: dict[tuple[Node, str], Symptom] = {}

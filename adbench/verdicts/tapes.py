@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from adbench.program.graph import Node, Source
+from adbench.program.holders import holder
 from adbench.verdicts.candidate import Subject
 from adbench.verdicts.causes import Diagnosis, place
 from adbench.verdicts.choices import Trace, choice_nodes
@@ -30,16 +31,9 @@ def _choice(node: Node | None) -> tuple[str, str]:
     """What was recorded, and how to avoid that."""
     if node is None:
         return "a branch", f"{_NO_TAPE}."
-    if node.op == "cond":
-        return (
-            "the branch",
-            f"{_NO_TAPE}, or compute both arms and choose with np.where(test, a, b) in place of the `if`.",
-        )
-    if node.op == "while":
-        return "the trip count of the loop", (
-            f"{_NO_TAPE}, or run a fixed number of trips with `for`, "
-            "and mask each update with np.where(test, new, old)."
-        )
+    if node.blocks:
+        kind = holder(node)
+        return kind.decision, f"{_NO_TAPE}, or {kind.remedy}." if kind.remedy else f"{_NO_TAPE}."
     what = "the sort order" if "sort" in node.op else f"the choice made by {node.op}"
     return what, f"{_NO_TAPE}."
 

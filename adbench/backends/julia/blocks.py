@@ -8,6 +8,7 @@ from adbench.backends.julia.expressions import expression_of, operands_of
 from adbench.backends.julia.operations import subscript
 from adbench.backends.julia.syntax import Expr, Rank, call, listed
 from adbench.backends.julia.writer import NUMBER, Writer
+from adbench.program import holders
 from adbench.program.graph import Block, Node, Value
 
 # The result of these may be their first input's own memory.
@@ -31,7 +32,7 @@ class BlockWriter:
             inner = [value for each in node.blocks for value in each.reads()]
             self.last_reader.update(dict.fromkeys([*node.inputs, *inner], node))
             self.nested_reads.update(inner)
-            self.loop_reads.update(inner if node.op != "cond" else ())
+            self.loop_reads.update(inner if node.blocks and holders.holder(node).repeats else ())
         self.last_reader.update(dict.fromkeys(block.results))
 
     def write(self, successors: dict[Value, Value] | None = None) -> None:
@@ -240,8 +241,8 @@ def _is_written_to(array: Value, block: Block) -> bool:
     for node in block.walk():
         if node.op == "put" and node.inputs[0] is array:
             return True
-        if node.op in ("scan", "while"):
-            starts = zip(node.inputs[: node.params.get("carried")], node.blocks[-1].parameters)
+        if holders.is_loop(node):
+            starts = zip(node.inputs[: holders.carried(node)], node.blocks[-1].parameters)
             if any(value is array and _is_written_to(inner, node.blocks[-1]) for value, inner in starts):
                 return True
     return False

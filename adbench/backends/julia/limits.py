@@ -5,6 +5,7 @@ from adbench.backends.julia.rewrites import suited
 from adbench.errors import UnsupportedError
 from adbench.program.analysis import active, varying
 from adbench.program.graph import Block, Node, Program, Value
+from adbench.program.holders import deciders, is_branch
 
 # The operation, the inputs in which it has no derivative, and why.
 _NO_DERIVATIVE = {
@@ -34,11 +35,9 @@ def recorded_choices(program: Program, options: Options) -> list[Node]:
     tracked, changing, used = active(emitted), varying(emitted), _used_beyond_control(emitted.body)
     frozen: set[Value] = set()
     for node in emitted.body.walk():
-        if node.op == "cond":
-            freezes = node.inputs[0] in changing
-        elif node.op == "while":
-            freezes = node.blocks[0].results[0] in changing
-        elif node.blocks or tracked.isdisjoint(node.inputs):
+        if node.blocks:
+            freezes = not changing.isdisjoint(deciders(node))
+        elif tracked.isdisjoint(node.inputs):
             freezes = False
         else:
             # A truth value or a position is plain on a tape, and so is the sign of a determinant.
@@ -55,7 +54,7 @@ def _used_beyond_control(body: Block) -> set[Value]:
     while True:
         before = len(used)
         for node in nodes:
-            if node.op == "cond":
+            if is_branch(node):
                 for arm in node.blocks:
                     used.update(result for result, output in zip(arm.results, node.outputs) if output in used)
             elif node.blocks:

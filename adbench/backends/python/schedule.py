@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from adbench.program.graph import Block, Node, Value
+from adbench.program.holders import carried, is_loop
 
 # An expression is cut where its text would grow past about this many characters.
 _WIDTH = 72
@@ -39,7 +40,7 @@ class Schedule:
         self.last_read: dict[Value, float] = dict.fromkeys(block.results, len(block.nodes))
         for position, node in reversed(list(enumerate(block.nodes))):
             statement = self.last_read[node.outputs[0]] if node.outputs[0] in widths else position
-            early = node.params.get("carried", len(node.inputs))
+            early = carried(node) if is_loop(node) else len(node.inputs)
             self._read(node.inputs[:early], statement)
             self._read([*node.inputs[early:], *nested[position]], statement + 0.5)
 

@@ -4,6 +4,7 @@ import math
 
 from adbench.backends.torch.table import NUMBER_TABLE
 from adbench.program.graph import Block, Node, Program, Value
+from adbench.program.holders import carried, is_branch
 
 
 class Numbers:
@@ -22,7 +23,7 @@ class Numbers:
 
     def _visit(self, block: Block) -> None:
         for node in block.nodes:
-            if node.op == "cond":
+            if is_branch(node):
                 for arm in node.blocks:
                     self._visit(arm)
                 for output, *results in zip(node.outputs, *(arm.results for arm in node.blocks)):
@@ -38,7 +39,7 @@ class Numbers:
 
     def _visit_loop(self, node: Node) -> None:
         body = node.blocks[-1]
-        carry = body.parameters[: node.params.get("carried")]
+        carry = body.parameters[: carried(node)]
         for parameter, given in zip(body.parameters, node.inputs):
             self._mark(parameter, given in self._lists or given in self)
         while True:

@@ -11,6 +11,7 @@ from itertools import groupby
 
 from adbench.program.analysis import active, varying
 from adbench.program.graph import Block, Node, Program, Value
+from adbench.program.holders import is_loop
 
 # Taking an array apart pays while at least one in this many of its rows is used.
 _SPARSEST = 4
@@ -27,7 +28,7 @@ class _Rewriter:
     def block(self, block: Block) -> Block:
         nodes: list[Node] = []
         for node in block.nodes:
-            if node.op in ("scan", "while"):
+            if is_loop(node):
                 node = self._hoist_rows(node, nodes)
             nodes.append(replace(node, blocks=tuple(map(self.block, node.blocks))) if node.blocks else node)
         return Block(block.parameters, self._merge_cuts(nodes), block.results)
