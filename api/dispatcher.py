@@ -72,7 +72,7 @@ class Dispatcher:
         started = time.monotonic()
         self._changed(job.id)
         try:
-            self._runner.begin(vars(job))
+            self._runner.begin(vars(job) | {"posted": job.posted.decode()})
             self._conclude(job, self._follow(job))
         except ChildDiedError as error:
             self.unrecorded[job.id] = f"The process that ran this {error}. The next run gets a new one."

@@ -67,6 +67,7 @@ class Listed(BaseModel):
     created: str = Field(description="ISO 8601, in UTC.", examples=["2026-01-05T09:30:00+00:00"])
     finished: str | None
     dim: int | None = Field(description="The number of parameters, once a run is done.")
+    sizes: dict[str, Any] = Field(description="A run's sizes, or the values that a sweep gives to each.")
     answer: str | None = Field(description="The conclusion in words, once it is done.")
     error: str | None = Field(description="Why it failed.")
 

@@ -1,6 +1,7 @@
 """The child process that runs jobs and stores their results. Its workers stay warm from job to job."""
 
 import functools
+import json
 import sys
 import threading
 from collections.abc import Callable
@@ -32,7 +33,7 @@ def _handle(
 
 
 def _run_comparison(job: Job, catalog: Catalog, store: Store, **controls: Any) -> None:
-    request = job.request | job.data
+    request = job.request | json.loads(job.posted or "{}")
     result = pipeline.run(problem_of(catalog, request), settings_of(request), **controls)
     result.run["id"] = job.id
     if data := request.get("data"):

@@ -64,7 +64,14 @@ class Service:
         command = "sweep" if kind == "sweep" else "compare" if request["timed"] else "check"
         bulk = {name: request[name] for name in _BULKY if name in request}
         brief = {name: value for name, value in request.items() if name not in bulk}
-        job = Job(new_run_id(), kind, request["problem_id"], command, brief, bulk)
+        job = Job(
+            new_run_id(),
+            kind,
+            request["problem_id"],
+            command,
+            brief,
+            json.dumps(bulk).encode() if bulk else b"",
+        )
         return await run_in_threadpool(self._enqueue, job, key, fingerprint)
 
     def describe(self, job_id: str, kind: str) -> dict[str, Any]:

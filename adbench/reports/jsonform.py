@@ -14,7 +14,7 @@ from adbench.tables.result import Result
 # Tables that hold the summary's columns, where NaN means not measured.
 _SUMMARIES = ("summary", "sweep")
 # Counts that are kept as floats only because they may be missing.
-_WHOLE = ("rank", "line", "peak_memory_bytes")
+_WHOLE = ("rank", "line", "peak_memory_bytes", "allocated_bytes")
 
 
 def document(result: Result) -> dict[str, Any]:

@@ -1,11 +1,14 @@
-"""Connections and transactions, with SQLite's and the disk's failures put into words."""
+"""Connections and transactions, with SQLite's and the disk's failures put into words.
+
+The database uses SQLite's rollback journal. The write-ahead log needs memory that all users share, which a
+network file system does not give.
+"""
 
 import errno
 import shutil
 import sqlite3
-import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from adbench.errors import AdbenchError, InputError
@@ -38,11 +41,16 @@ class Database:
         """Make the database or bring it up to date, and prove that it can be written."""
         with self._explained(), closing(self._connect("mode=rwc")) as connection:
             self._require_ours(connection)
-            _use_write_ahead_log(connection)
+            connection.execute("PRAGMA journal_mode = DELETE")  # format 1 had a write-ahead log
         with self.writing() as connection:
-            schema.upgrade(connection)
+            found = schema.stored_format(connection)
+            schema.upgrade(connection, self.folder)
             # SQLite notices a read-only file or a full disk only at a real write.
             connection.execute(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
+        if found == 1:
+            # Its free pages may still hold posted data. With no room to do this, they are reused in time.
+            with suppress(sqlite3.OperationalError), closing(self._connect("mode=rw")) as connection:
+                connection.execute("VACUUM")
 
     def stored_format(self) -> int:
         """0 if nothing has been stored here."""
@@ -54,29 +62,22 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """One consistent view. It never waits for a writer."""
+        """One consistent view. It waits for a writer only while that commits."""
         with self._explained(), closing(self._connect_to_read()) as connection:
             connection.execute("BEGIN")
             self._require_ours(connection)
             yield connection
 
     @contextmanager
-    def writing(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
-        """One transaction. Unless it is `durable`, a power cut (but no crash) may undo it."""
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction, which outlives a power cut once it is committed."""
         with self._explained(), closing(self._connect("mode=rw")) as connection:
-            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            connection.execute("PRAGMA synchronous = EXTRA")
+            connection.execute("PRAGMA cache_spill = OFF")  # which would shut readers out before the commit
             connection.execute("BEGIN IMMEDIATE")
             self._require_ours(connection)
             yield connection
             connection.commit()  # closing without this rolls back
-
-    @contextmanager
-    def held_open(self) -> Iterator[None]:
-        """Keep the log in place, which SQLite otherwise folds in and deletes after every transaction."""
-        with self._explained():
-            connection = self._connect_to_read()
-        with closing(connection):
-            yield
 
     def _connect(self, options: str) -> sqlite3.Connection:
         address = f"{self.path.as_uri()}?{options}"
@@ -90,7 +91,7 @@ class Database:
             schema.stored_format(connection)
         except sqlite3.Error as error:
             connection.close()
-            # Even a reader makes an index of the log, which a full or read-only disk does not allow.
+            # Even a reader of format 1 makes an index of its log, which a full or read-only disk refuses.
             # With nothing in the log, the main file alone is the whole database.
             log = self.path.with_name(f"{FILE_NAME}-wal")
             cannot_index = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
@@ -154,16 +155,3 @@ def storable(text: str) -> str:
 
 def _code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
-    # When two processes switch a new database at once, SQLite fails one of them without waiting.
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)

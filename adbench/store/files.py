@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from adbench.reports import csvfile, jsonform
 from adbench.store.database import storable
 from adbench.store.rows import plain
 from adbench.tables.columns import COLUMNS
 from adbench.tables.result import Result
 
-NAMES = (*(f"{table}.csv" for table in COLUMNS), "environment.json", "report.html")
+NAMES = (*(f"{table}.csv" for table in COLUMNS), "environment.json", "run.json", "report.html")
 
 _UNFINISHED = ".adbench-unfinished"
 
@@ -26,9 +27,9 @@ def content(result: Result, name: str) -> bytes:
         text = html.render(result)
     elif name == "environment.json":
         text = json.dumps(result.environment, indent=2, default=plain) + "\n"
+    elif name == "run.json":
+        text = json.dumps(jsonform.plain(result.run), indent=2, default=plain) + "\n"
     else:
-        from adbench.reports import csvfile
-
         table = name.removesuffix(".csv")
         text = csvfile.table_text(table, getattr(result, table))
     return storable(text).encode()

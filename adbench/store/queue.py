@@ -4,6 +4,7 @@ Every job has an owner, a server that holds a lock file for as long as it lives.
 frees the lock however the server ends, so a server that starts can tell an orphan from another's job.
 """
 
+import json
 import secrets
 import sqlite3
 from collections.abc import Iterator
@@ -15,9 +16,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from adbench.errors import AdbenchError
-from adbench.store import rows
+from adbench.store import posted, rows
 from adbench.store.database import storable
-from adbench.store.runs import Store
+from adbench.store.runs import Store, listed
 from adbench.store.status import UNFINISHED, add_event, move, now
 
 # A run that was under way at this many deaths of the server may well be their cause.
@@ -37,14 +38,14 @@ class KeyReusedError(AdbenchError):
 
 @dataclass(frozen=True)
 class Job:
-    """`kind` is "run" or "sweep". `data` holds the request's large fields, and is dropped at the end."""
+    """`kind` is "run" or "sweep". `posted` is JSON with the large fields, kept until the job ends."""
 
     id: str
     kind: str
     problem: str
     command: str
     request: dict[str, Any]
-    data: dict[str, Any]
+    posted: bytes = b""
 
 
 class Queue:
@@ -57,12 +58,13 @@ class Queue:
     def owned(self) -> Iterator[None]:
         """Act as a server, taking over the jobs of servers that have died."""
         with ExitStack() as stack:
-            stack.enter_context(self._database.held_open())
             # Inside the transaction, so that no other server finds our lock file before it is locked.
             with self._database.writing() as connection:
                 stack.callback(self._lock_file(self._owner).unlink, missing_ok=True)
                 stack.enter_context(FileLock(self._lock_file(self._owner)))
                 self._adopt_orphans(connection)
+            with self._database.writing() as connection:
+                posted.discard_spent(self._database.folder, connection)
             yield
 
     def repeated(self, key: str | None, fingerprint: str) -> str | None:
@@ -72,6 +74,7 @@ class Queue:
 
     def submit(self, job: Job, key: str | None, fingerprint: str) -> str:
         """Store a job durably and return its id, or the id of the job that already has `key`."""
+        sizes = job.request.get("grid") or job.request.get("sizes", {})
         with self._database.writing() as connection:
             if earlier := _repeated(connection, key, fingerprint):
                 return earlier
@@ -79,34 +82,45 @@ class Queue:
             if connection.execute(query, (self._owner,)).fetchone()[0] >= self.limit:
                 raise QueueFullError(f"The queue is full, with {self.limit} waiting. Try again later.")
             connection.execute(
-                "INSERT INTO runs (id, kind, status, problem, command, created) "
-                "VALUES (?, ?, 'queued', ?, ?, ?)",
-                (job.id, job.kind, storable(job.problem), job.command, now()),
+                "INSERT INTO runs (id, kind, status, problem, command, created, sizes) "
+                "VALUES (?, ?, 'queued', ?, ?, ?, ?)",
+                (job.id, job.kind, storable(job.problem), job.command, now(), json.dumps(sizes)),
             )
             (number,) = connection.execute("SELECT last_insert_rowid()").fetchone()
             connection.execute(
-                "INSERT INTO jobs (run, owner, idempotency_key, fingerprint) VALUES (?, ?, ?, ?)",
-                (number, self._owner, key, fingerprint),
+                "INSERT INTO jobs (run, owner, idempotency_key, fingerprint, posted) VALUES (?, ?, ?, ?, ?)",
+                (number, self._owner, key, fingerprint, bool(job.posted)),
             )
             rows.write_document(connection, number, "request", job.request)
-            rows.write_document(connection, number, "data", job.data)
             add_event(connection, number, "Queued")
+            if job.posted:
+                posted.keep(self._database.folder, job.id, job.posted)
+                try:
+                    connection.commit()
+                except sqlite3.Error:
+                    posted.discard(self._database.folder, job.id)
+                    raise
         return job.id
 
     def claim(self) -> Job | None:
         """Mark this server's oldest queued job as running, and return it."""
-        with self._database.writing(durable=False) as connection:
-            query = f"SELECT * FROM {_JOBS} AND status = 'queued' AND owner = ? ORDER BY number LIMIT 1"
-            row = connection.execute(query, (self._owner,)).fetchone()
-            if row is None:
-                return None
-            move(connection, row["number"], "running", "Started")
-            request, data = (rows.read_document(connection, row["number"], n) for n in ("request", "data"))
-        return Job(row["id"], row["kind"], row["problem"], row["command"], request, data)
+        query = f"SELECT * FROM {_JOBS} AND status = 'queued' AND owner = ? ORDER BY number LIMIT 1"
+        with self._database.writing() as connection:
+            while row := connection.execute(query, (self._owner,)).fetchone():
+                try:
+                    content = posted.read(self._database.folder, row["id"]) if row["posted"] else b""
+                except OSError as error:
+                    reason = f"The data that came with it cannot be read ({error.strerror}). Submit it again."
+                    _fail(connection, row["number"], reason)
+                    continue
+                move(connection, row["number"], "running", "Started")
+                request = rows.read_document(connection, row["number"], "request")
+                return Job(row["id"], row["kind"], row["problem"], row["command"], request, content)
+        return None
 
     def report(self, job_id: str, message: str) -> None:
         """Add a progress event, unless the job has ended."""
-        with self._database.writing(durable=False) as connection:
+        with self._database.writing() as connection:
             if number := _unfinished(connection, job_id):
                 add_event(connection, number, message)
 
@@ -121,12 +135,14 @@ class Queue:
         with self._database.writing() as connection:
             if number := _unfinished(connection, job_id):
                 move(connection, number, "cancelled", "Cancelled")
+        posted.discard(self._database.folder, job_id)
 
     def fail(self, job_id: str, error: str) -> None:
         """Record why a job failed, unless it has ended."""
         with self._database.writing() as connection:
             if number := _unfinished(connection, job_id):
                 _fail(connection, number, error)
+        posted.discard(self._database.folder, job_id)
 
     def finish_sweep(self, job_id: str, answer: str, documents: dict[str, Any]) -> None:
         """Mark a sweep as done. A run is marked by `Store.save`, in the transaction that stores it."""
@@ -155,7 +171,12 @@ class Queue:
                 return None
             names = ("request", "run", "outcome")
             documents = {name: rows.read_document(connection, row["number"], name) for name in names}
-            return {**row, **documents, "progress": _progress(connection, row)}
+            return {
+                **listed(row),
+                "number": row["number"],
+                **documents,
+                "progress": _progress(connection, row),
+            }
 
     def events(self, job_id: str, after: int) -> list[dict[str, Any]]:
         with self._database.reading() as connection:

@@ -1,5 +1,6 @@
 """Saving, finding and listing runs."""
 
+import json
 import os
 import re
 import sqlite3
@@ -10,13 +11,13 @@ from typing import Any
 import pandas as pd
 
 from adbench.errors import CancelledError, InputError
-from adbench.store import files, rows, schema
+from adbench.store import files, posted, rows, schema
 from adbench.store.database import Database, StoreError, storable
 from adbench.store.status import STATUSES, move, now
 from adbench.tables.columns import COLUMNS
 from adbench.tables.result import Result
 
-_LISTED = "id, status, problem, command, created, finished, dim, answer, error"
+_LISTED = ("id", "status", "problem", "command", "created", "finished", "dim", "answer", "error")
 _DOCUMENTS = ("run", "environment", "code", "excerpts")
 _FOLDER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
 _LARGEST_INTEGER = 2**63 - 1
@@ -30,7 +31,7 @@ class Store:
     """The runs under one folder. Any number of threads and processes may use it at once.
 
     The folder is made and tried at once, so that an unusable one is found before any work is done.
-    With `create=False` the store is for reading: nothing is made, and a missing folder holds no runs.
+    With `create=False` the store is for reading: nothing is made or upgraded, and a missing folder is empty.
     """
 
     def __init__(self, folder: str | os.PathLike[str], *, create: bool = True) -> None:
@@ -41,10 +42,12 @@ class Store:
                 raise InputError(f"{self.root} is a file. Give a folder as --out.")
             if create:
                 self._make_folder()
-            if create or 0 < self.database.stored_format() < len(schema.MIGRATIONS):
                 self.database.create()
-                with self.database.writing():
+                with self.database.writing() as connection:
                     files.clear_unfinished(self.root)
+                    posted.discard_spent(self.root, connection)
+            else:
+                self.database.stored_format()  # which refuses a database that is not understood
         except StoreError as error:
             raise InputError(str(error)) from error
         except InputError:
@@ -63,7 +66,7 @@ class Store:
         if not self.database.path.exists():  # the folder was cleared while the run computed
             Store(self.root)
         with self.database.writing() as connection:
-            schema.upgrade(connection)
+            schema.upgrade(connection, self.root)
             number = _mark_done(connection, result.run)
             if number is None:
                 return folder
@@ -78,6 +81,7 @@ class Store:
             except sqlite3.Error:
                 files.withdraw(folder)
                 raise
+        posted.discard(self.root, run_id)
         return folder
 
     def load(self, run_id: str) -> Result:
@@ -117,7 +121,7 @@ class Store:
         before: str | None = None,
         kind: str = "run",
     ) -> list[dict[str, Any]]:
-        """Runs, newest first: id, status, problem, command, created, finished, dim, answer and error.
+        """Runs, newest first: id, status, problem, command, created, finished, dim, answer, error and sizes.
 
         `before` is the id at which the last page ended. Unlike `offset`, it costs nothing however deep
         the page is, and is not shifted by new runs. `kind="sweep"` lists the service's sweeps instead.
@@ -135,12 +139,10 @@ class Store:
             "number < (SELECT number FROM runs WHERE id = ?)": before,
         }
         given = {condition: storable(value) for condition, value in filters.items() if value is not None}
-        query = (
-            f"SELECT {_LISTED} FROM runs WHERE {' AND '.join(given)} ORDER BY number DESC LIMIT ? OFFSET ?"
-        )
+        query = f"SELECT * FROM runs WHERE {' AND '.join(given)} ORDER BY number DESC LIMIT ? OFFSET ?"
         page = (-1 if limit is None else min(limit, _LARGEST_INTEGER), min(offset, _LARGEST_INTEGER))
         with self.database.reading() as connection:
-            return [dict(row) for row in connection.execute(query, (*given.values(), *page))]
+            return [listed(row) for row in connection.execute(query, (*given.values(), *page))]
 
     def _make_folder(self) -> None:
         self.root.mkdir(parents=True, exist_ok=True)
@@ -173,14 +175,20 @@ class Store:
             return connection.execute(query, (run_id, run_id + "\U0010ffff")).fetchall()
 
 
+def listed(row: sqlite3.Row) -> dict[str, Any]:
+    """A row of `runs` as a listing gives it."""
+    sizes = dict(row).get("sizes")  # format 1 has no such column
+    return {name: row[name] for name in _LISTED} | {"sizes": json.loads(sizes or "{}")}
+
+
 def _mark_done(connection: sqlite3.Connection, run: dict[str, Any]) -> int | None:
     """Add the run, or finish the job that has its id, and return its number. None if it is done already."""
     job = connection.execute("SELECT number, status FROM runs WHERE id = ?", (run["id"],)).fetchone()
-    outcome = (int(run["dim"]), storable(run["answer"]))
+    outcome = (int(run["dim"]), storable(run["answer"]), json.dumps(run.get("sizes", {}), default=rows.plain))
     if job is None:
         return connection.execute(
-            "INSERT INTO runs (kind, status, id, problem, command, created, finished, dim, answer) "
-            "VALUES ('run', 'done', ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO runs (kind, status, id, problem, command, created, finished, dim, answer, sizes) "
+            "VALUES ('run', 'done', ?, ?, ?, ?, ?, ?, ?, ?)",
             (run["id"], storable(run["problem"]), run["command"], run["created"], now(), *outcome),
         ).lastrowid
     if job["status"] == "done":
@@ -189,7 +197,7 @@ def _mark_done(connection: sqlite3.Connection, run: dict[str, Any]) -> int | Non
         raise CancelledError(f"Run {run['id']} was not stored, because its status is {job['status']}.")
     move(connection, job["number"], "done", "Done")
     connection.execute(
-        "UPDATE runs SET dim = ?, answer = ? WHERE number = ?",
+        "UPDATE runs SET dim = ?, answer = ?, sizes = ? WHERE number = ?",
         (*outcome, job["number"]),
     )
     return job["number"]

@@ -4,8 +4,12 @@ A released step is never edited: a change of layout is one more step at the end 
 added to `tables.COLUMNS` needs no step. It is added here on sight, and is blank in earlier runs.
 """
 
+import json
 import sqlite3
+from collections.abc import Callable
+from pathlib import Path
 
+from adbench.store import posted
 from adbench.tables.columns import COLUMNS
 
 APPLICATION_ID = int.from_bytes(b"ADBN", "big")
@@ -59,8 +63,35 @@ _FORMAT_1 = (
     ),
 )
 
-# Step n takes a database from format n to format n + 1.
-MIGRATIONS: list[tuple[str, ...]] = [_FORMAT_1]
+
+def _copy_sizes(connection: sqlite3.Connection, folder: Path) -> None:
+    """Format 1 knew the sizes of a sweep's runs, and those that a request named."""
+    query = "SELECT run, json FROM documents WHERE name IN ('request', 'run') ORDER BY name"
+    for number, text in connection.execute(query):
+        document = json.loads(text)
+        if sizes := document.get("sizes") or document.get("grid"):
+            connection.execute("UPDATE runs SET sizes = ? WHERE number = ?", (json.dumps(sizes), number))
+
+
+def _move_posted_data_out(connection: sqlite3.Connection, folder: Path) -> None:
+    query = (
+        "SELECT run, id, json FROM documents JOIN runs ON number = run WHERE name = 'data' AND json != '{}'"
+    )
+    for number, job_id, text in connection.execute(query):
+        posted.keep(folder, job_id, text.encode())
+        connection.execute("UPDATE jobs SET posted = 1 WHERE run = ?", (number,))
+
+
+_FORMAT_2 = (
+    "ALTER TABLE runs ADD COLUMN sizes TEXT",
+    _copy_sizes,
+    "ALTER TABLE jobs ADD COLUMN posted INTEGER NOT NULL DEFAULT 0",
+    _move_posted_data_out,
+    "DELETE FROM documents WHERE name = 'data'",
+)
+
+# Step n takes a database from format n to format n + 1. It is SQL, and functions that also get the folder.
+MIGRATIONS: list[tuple[str | Callable[[sqlite3.Connection, Path], None], ...]] = [_FORMAT_1, _FORMAT_2]
 
 # A float column has no declared type, because SQLite's REAL turns -0.0 into 0.0.
 _SQL_TYPES = {str: "TEXT", int: "INTEGER", bool: "INTEGER", float: ""}
@@ -81,11 +112,14 @@ def stored_columns(connection: sqlite3.Connection, table: str) -> set[str]:
     return {row[0] for row in connection.execute("SELECT name FROM pragma_table_info(?)", (table,))}
 
 
-def upgrade(connection: sqlite3.Connection) -> None:
+def upgrade(connection: sqlite3.Connection, folder: Path) -> None:
     """Bring the layout up to date, inside the caller's transaction."""
     for number, step in list(enumerate(MIGRATIONS, 1))[stored_format(connection) :]:
         for statement in step:
-            connection.execute(statement)
+            if callable(statement):
+                statement(connection, folder)
+            else:
+                connection.execute(statement)
         connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         connection.execute(f"PRAGMA user_version = {number}")
     for table, columns in COLUMNS.items():

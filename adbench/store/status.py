@@ -18,9 +18,6 @@ def move(connection: sqlite3.Connection, number: int, status: str, message: str)
     connection.execute(
         "UPDATE runs SET status = ?, finished = ? WHERE number = ?", (status, finished, number)
     )
-    if finished:
-        # A request's data may be large and private, and was kept only so that a restart could run it.
-        connection.execute("DELETE FROM documents WHERE run = ? AND name = 'data'", (number,))
     add_event(connection, number, message)
 
 

@@ -24,6 +24,12 @@ COLUMNS: dict[str, dict[str, type]] = {
         "isolated": bool,
         "checked": str,
         "note": str,
+        "relative": float,  # over the fastest correct backend's time, paired round by round
+        "relative_low": float,
+        "relative_high": float,
+        "allocated_bytes": float,
+        "gc_fraction": float,
+        "error_over_tolerance": float,
     },
     "checks": {
         "backend": str,

@@ -1,5 +1,6 @@
-"""format-1.sql is a database as the first release wrote it. Never edit it: add a file for each new format."""
+"""format-N.sql is a database as a release wrote it. Never edit it: add a file for each new format."""
 
+import json
 import math
 import re
 import sqlite3
@@ -28,8 +29,12 @@ def layout(path):
 
 @pytest.fixture
 def old(tmp_path):
-    execute(tmp_path / "adbench.sqlite", Path(__file__).with_name("format-1.sql").read_text("utf-8"))
+    execute(tmp_path / "adbench.sqlite", f"PRAGMA journal_mode = WAL; {dump(1)}")
     return tmp_path
+
+
+def dump(number):
+    return Path(__file__).with_name(f"format-{number}.sql").read_text("utf-8")
 
 
 @pytest.mark.parametrize("create", [False, True])
@@ -42,6 +47,7 @@ def test_a_format_1_run_is_read(old, create):
     assert list(result.summary["isolated"]) == [False, True, False]
     assert result.summary["seconds"][0] == 2e-5 and math.isnan(result.summary["seconds"][2])
     assert [repr(number) for number in result.checks["result"][:4]] == ["nan", "inf", "-inf", "-0.0"]
+    assert result.summary[["relative", "allocated_bytes", "error_over_tolerance"]].isna().all(axis=None)
     assert result.environment["versions"] == {"jax": "0.10.2"}
     assert result.excerpts == {"model.py:3": "return x[0]"}
 
@@ -50,7 +56,46 @@ def test_a_format_1_job_is_taken_up(old):
     queue = Queue(Store(old), 1)
     with queue.owned():
         job = queue.claim()
-    assert (job.id, job.request["problem_id"], job.data) == ("waiting", "toy", {"data": {"y": [1, 2]}})
+    assert (job.id, job.request["problem_id"], json.loads(job.posted)) == (
+        "waiting",
+        "toy",
+        {"data": {"y": [1, 2]}},
+    )
+
+
+def test_reading_format_1_changes_nothing(old):
+    before = (old / "adbench.sqlite").read_bytes()
+    assert Store(old, create=False).runs()[0]["sizes"] == {}
+    assert (old / "adbench.sqlite").read_bytes() == before
+
+
+def test_the_upgrade_ends_the_log_keeps_sizes_and_leaves_no_posted_data_in_the_database(old):
+    path = old / "adbench.sqlite"
+    execute(
+        path,
+        """PRAGMA secure_delete = OFF;
+        INSERT INTO documents VALUES (1, 'data', replace(hex(zeroblob(9999)), '00', 'private'));
+        DELETE FROM documents WHERE run = 1 AND name = 'data';
+        UPDATE documents SET json = json_set(json, '$.sizes', json('{"rows": 7}')) WHERE name = 'run';""",
+    )
+    assert b"private" in path.read_bytes()
+    assert [run["sizes"] for run in Store(old).runs()] == [{}, {"rows": 7}]
+    assert b"private" not in path.read_bytes() and b'"y": [1, 2]' not in path.read_bytes()
+    assert (old / ".posted-waiting").stat().st_mode & 0o777 == 0o600
+    with closing(sqlite3.connect(path)) as connection:
+        assert connection.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+
+
+def test_a_format_2_run_is_read_and_its_job_taken_up(tmp_path):
+    execute(tmp_path / "adbench.sqlite", dump(2))
+    (tmp_path / ".posted-waiting").write_bytes(b'{"x0": [1]}')
+    store = Store(tmp_path)
+    assert [run["sizes"] for run in store.runs()] == [{"rows": 9}, {"rows": 7}]
+    assert store.load("stored").summary.loc[0, ["relative", "allocated_bytes"]].tolist() == [1.0, 4096.0]
+    queue = Queue(store, 1)
+    with queue.owned():
+        assert queue.claim().posted == b'{"x0": [1]}'
+    assert layout(store.database.path) == layout(Store(tmp_path / "new").database.path)
 
 
 def test_an_upgraded_database_has_the_layout_of_a_new_one(old):
@@ -59,7 +104,7 @@ def test_an_upgraded_database_has_the_layout_of_a_new_one(old):
 
 def test_a_later_format_upgrades_once_and_keeps_the_runs(old, monkeypatch):
     monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, ("ALTER TABLE runs ADD COLUMN tag TEXT",)])
-    Store(old, create=False)
+    Store(old)
     assert "tag" in layout(old / "adbench.sqlite")[2]["runs"]
     assert Store(old).load("stored").run["problem"] == "toy"
 

@@ -3,13 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from adbench.errors import CancelledError, InputError
+from adbench.store import Store, posted
 from adbench.store.queue import MAX_INTERRUPTIONS, Job, KeyReusedError, Queue, QueueFullError
+
+PRIVATE = b'{"y": [271828182845]}'
 
 
 def submit(queue, job_id, key=None, fingerprint="", kind="run"):
-    return queue.submit(
-        Job(job_id, kind, "toy", "compare", {"problem_id": "toy"}, {"y": [1]}), key, fingerprint
-    )
+    return queue.submit(Job(job_id, kind, "toy", "compare", {"problem_id": "toy"}, PRIVATE), key, fingerprint)
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ def test_jobs_run_in_order_and_say_why_they_wait(queue):
     submit(queue, "b")
     submit(queue, "s", kind="sweep")
     submit(queue, "a")
-    assert queue.claim() == Job("b", "run", "toy", "compare", {"problem_id": "toy"}, {"y": [1]})
+    assert queue.claim() == Job("b", "run", "toy", "compare", {"problem_id": "toy"}, PRIVATE)
     queue.report("b", "Timing")
     assert queue.describe("b", "run")["progress"] == "Timing"
     assert "2 ahead" in queue.describe("a", "run")["progress"]
@@ -63,7 +64,39 @@ def test_saving_finishes_the_job_and_drops_its_data(store, queue, make_result, p
     job = queue.describe("job", "run")
     assert (job["status"], job["error"], job["dim"]) == ("done", None, 1)
     assert [event["message"] for event in queue.events("job", 1)] == ["Started", "Done"]
-    assert queue.document(job["number"], "data") is None
+    assert not holders(store, PRIVATE)
+
+
+def holders(store, content):
+    return [path for path in store.root.rglob("*") if path.is_file() and content in path.read_bytes()]
+
+
+@pytest.mark.parametrize("end", [Queue.cancel, lambda queue, job: queue.fail(job, "no")])
+def test_posted_data_is_in_one_private_file_that_goes_with_the_job(store, queue, end):
+    submit(queue, "job")
+    queue.claim()
+    queue.requeue("job")
+    assert [path.stat().st_mode & 0o777 for path in holders(store, PRIVATE)] == [0o600]
+    end(queue, "job")
+    assert not holders(store, PRIVATE)
+
+
+def test_posted_data_that_a_kill_left_goes_at_the_next_opening(store, queue, monkeypatch):
+    submit(queue, "ended")
+    submit(queue, "waiting")
+    with monkeypatch.context() as patch:
+        patch.setattr(posted, "discard", lambda folder, job_id: None)
+        queue.cancel("ended")
+    Store(store.root)
+    assert [path.name for path in holders(store, PRIVATE)] == [".posted-waiting"]
+
+
+def test_a_job_whose_data_is_gone_fails_and_never_runs_without_it(store, queue):
+    submit(queue, "robbed")
+    holders(store, PRIVATE)[0].unlink()
+    submit(queue, "next")
+    assert queue.claim().id == "next"
+    assert "cannot be read" in queue.describe("robbed", "run")["error"]
 
 
 def test_a_cancelled_job_cannot_finish(store, queue, make_result, plain_report):
