@@ -33,6 +33,12 @@ def raised_at(error: BaseException) -> Source | None:
     return blamed(reversed(lines))
 
 
+def defined_at(function: object) -> Source | None:
+    """The first line of a function."""
+    code = getattr(function, "__code__", None)
+    return code and _source(code.co_filename, code.co_firstlineno)
+
+
 def located(message: str, source: Source | None) -> str:
     """A message that starts with the file and line, and ends with that line's text."""
     if source is None:

@@ -1,11 +1,10 @@
 """Which front end reads a problem."""
 
-import functools
 from collections.abc import Iterable
 
 from adbench.errors import UnsupportedError
-from adbench.frontends.numpy.fidelity import plain_value
-from adbench.frontends.numpy.recording import capture
+from adbench.frontends.agreement import require_agreement
+from adbench.frontends.numpy import recording
 from adbench.frontends.translation import Translation
 from adbench.problem.definition import Problem
 
@@ -18,9 +17,9 @@ def translate(problem: Problem, *, terms: bool = False) -> Translation:
     """
     if problem.function is None:
         raise UnsupportedError("The problem has no NumPy function to translate.")
-    return Translation(
-        capture(problem, terms=terms), functools.partial(plain_value, problem, terms=terms), "NumPy"
-    )
+    translation = recording.translate(problem, terms=terms)
+    require_agreement(problem, translation)
+    return translation
 
 
 def translations_of(problem: Problem, terms: Iterable[bool]) -> tuple[dict[bool, Translation], str]:

@@ -1,5 +1,6 @@
 """Run a problem's function on tracers, and finish the record as a program."""
 
+import functools
 import gc
 import warnings
 from collections.abc import Iterator
@@ -7,14 +8,14 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from adbench.errors import AdbenchError, InputError, TranslationError, UntranslatableError
+from adbench.errors import AdbenchError, InputError, UntranslatableError
 from adbench.frontends.numpy import hooks, library
 from adbench.frontends.numpy.calls import call
 from adbench.frontends.numpy.failures import unless_failed
 from adbench.frontends.numpy.fidelity import (
     CHANGES_DATA,
-    as_output,
     as_users_error,
+    plain_value,
     run_plain,
     within_timeout,
 )
@@ -22,23 +23,25 @@ from adbench.frontends.numpy.fold import Folder
 from adbench.frontends.numpy.snapshot import digests, parts, snapshot
 from adbench.frontends.numpy.trace import Trace
 from adbench.frontends.numpy.tracer import Tracer, lift
-from adbench.frontends.origin import located, raised_at
+from adbench.frontends.origin import defined_at, located, raised_at
+from adbench.frontends.translation import Translation
 from adbench.problem.definition import LogDensity, Problem
 from adbench.program.graph import Block, Program, Source, Value
-from adbench.program.interpreter import evaluate
 from adbench.program.simplify import simplify
-
-# Guards programs that are never checked against a gross fault. Verdicts apply a far finer test.
-_AGREEMENT = 1e-5
 
 
 def capture(problem: Problem, *, terms: bool = False) -> Program:
     """The problem as a program, on a snapshot of its data. Pointwise terms are summed unless `terms`."""
+    return translate(problem, terms=terms).program
+
+
+def translate(problem: Problem, *, terms: bool = False) -> Translation:
+    """The captured program, with the function in plain NumPy to hold it against."""
     if problem.function is None:
         raise InputError(f"{problem.name} has native code only, so there is no NumPy function to translate.")
     trial = problem.with_data(snapshot(problem.data))
     before = digests(trial.data)
-    expected = run_plain(trial, problem.x0)
+    run_plain(trial, problem.x0)
     after = digests(trial.data)
     changed = [name for key, (name, digest) in before.items() if after.get(key) != (name, digest)]
     if changed:
@@ -46,18 +49,16 @@ def capture(problem: Problem, *, terms: bool = False) -> Program:
     library.load()
     with np.errstate(all="ignore"), warnings.catch_warnings(), _without_collection():
         warnings.simplefilter("ignore")
-        program, irregular = _record(trial, terms, frozenset())
+        program, irregular, doubts = _record(trial, terms, frozenset())
         if irregular:
-            second, _ = _record(trial, terms, irregular)
+            second, *_ = _record(trial, terms, irregular)
             program = min(
                 second, program, key=lambda each: (len(each.notes), sum(1 for _ in each.body.walk()))
             )
     if changed:  # by a route that tracing cannot see, or it would have been refused at its line
-        raise UntranslatableError(
-            located(f"{CHANGES_DATA} It changes `{changed[-1]}`.", _definition(problem))
-        )
-    _require_agreement(trial, program, as_output(problem, expected, terms), terms)
-    return program
+        message = f"{CHANGES_DATA} It changes `{changed[-1]}`."
+        raise UntranslatableError(located(message, defined_at(problem.function)))
+    return Translation(program, functools.partial(plain_value, trial, terms=terms), "NumPy", doubts=doubts)
 
 
 @contextmanager
@@ -72,14 +73,9 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _definition(problem: Problem) -> Source | None:
-    code = getattr(problem.function, "__code__", None)
-    return code and Source(code.co_filename, code.co_firstlineno)
-
-
 def _record(
     problem: Problem, terms: bool, whole_writes: frozenset[Source | None]
-) -> tuple[Program, frozenset[Source | None]]:
+) -> tuple[Program, frozenset[Source | None], tuple[str, ...]]:
     x = Value((problem.dim,), name="x")
     trace = Trace(x, whole_writes, hooks)
     with trace.active():
@@ -101,7 +97,7 @@ def _record(
         f"The loop at {source} was unrolled, because {why}." for source, why in folder.unrolled.items()
     ]
     program = Program(problem.name, _with_sources(simplify(body), problem), shape, (*trace.notes, *unrolled))
-    return program, frozenset(folder.irregular if trace.writes else ())
+    return program, frozenset(folder.irregular if trace.writes else ()), tuple(trace.doubts)
 
 
 def _run(problem: Problem, trace: Trace, x: Value, terms: bool) -> tuple[Value, tuple[int, ...]]:
@@ -143,27 +139,5 @@ def _explain(problem: Problem, trace: Trace, error: Exception) -> InputError:
 def _with_sources(body: Block, problem: Problem) -> Block:
     """Operations that we add around the function, such as a pointwise sum, get its first line."""
     for node in body.walk():
-        node.source = node.source or _definition(problem)
+        node.source = node.source or defined_at(problem.function)
     return body
-
-
-def _require_agreement(problem: Problem, program: Program, expected: np.ndarray, terms: bool) -> None:
-    found = evaluate(program, problem.x0)
-    finite = np.isfinite(expected)
-    scale = 1 + np.abs(expected[finite]).max(initial=0)
-    if not finite.any() or (
-        found.shape == expected.shape
-        and (np.abs(found[finite] - expected[finite]) <= _AGREEMENT * scale).all()
-    ):
-        return
-    again = as_output(problem, run_plain, within_timeout(problem, problem.x0), terms)
-    if not np.array_equal(again, expected, equal_nan=True):
-        message = (
-            "A function that gives another result on each call cannot be translated. "
-            "Let it change nothing outside itself, and draw no random numbers."
-        )
-        raise UntranslatableError(located(message, _definition(problem)))
-    raise TranslationError(
-        f"adbench mistranslated {problem.name}: at x0 NumPy gives {expected}, but the captured program "
-        f"gives {found}. This is a fault in adbench and in no backend; please report it with the function."
-    )

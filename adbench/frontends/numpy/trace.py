@@ -84,6 +84,7 @@ class Trace:
         self.whole_writes = whole_writes
         self.writes = 0  # to parts of arrays, inside loops
         self.notes: dict[str, None] = {}
+        self.doubts: dict[str, None] = {}
         self.shadows: dict[int, Any] = {}  # by id: the tracers that stand for NumPy arrays written into
         # By id: an object, and what stands for it since it came to depend on the parameters.
         self.replaced: dict[int, tuple[Any, Any]] = {}
@@ -194,6 +195,12 @@ def refuse(construct: str, instead: str) -> NoReturn:
     error = UntranslatableError(located(f"{construct} cannot be translated. {instead}", trace.source()))
     trace.refusal = trace.refusal or error
     raise error
+
+
+def doubt(construct: str, instead: str) -> None:
+    """Like `refuse`, but only if the program turns out to differ from the function by more than rounding."""
+    trace = current()
+    trace.doubts[located(f"{construct} cannot be translated. {instead}", trace.source())] = None
 
 
 def note(sentence: str) -> None:

@@ -116,12 +116,6 @@ def test_an_array_is_never_summed_silently():
         capture(adbench.LogDensity(lambda x, data: x, None, dim=2))
 
 
-def test_a_function_with_a_memory_is_refused():
-    counter = iter(range(100))
-    with pytest.raises(UntranslatableError, match="another result on each call"):
-        capture(adbench.LogDensity(lambda x, data: x[0] + next(counter), None, dim=1))
-
-
 def test_a_function_without_source_still_translates_library_calls(agrees):
     namespace = {}
     exec("import math, numpy as np\ndef f(x, data): return np.array([math.exp(x[0]), 1.0]).sum()", namespace)
