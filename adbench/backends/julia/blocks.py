@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from adbench.backends.julia.catalog import STATEMENTS
 from adbench.backends.julia.expressions import expression_of, operands_of
 from adbench.backends.julia.operations import subscript
 from adbench.backends.julia.syntax import Expr, Rank, call, listed
@@ -40,6 +41,11 @@ class BlockWriter:
         done: set[Node | None] = set()
         for node in self.block.nodes:
             done.add(node)
+            if node.op in STATEMENTS:
+                # It may keep or hand back any array that it reads.
+                self.shared.update(node.inputs, *(block.reads() for block in node.blocks))
+                STATEMENTS[node.op](self, node)
+                continue
             if node.blocks or node.op == "put":
                 getattr(self, f"_{node.op}")(node)
                 continue
@@ -55,6 +61,9 @@ class BlockWriter:
                 self.out.define(node.outputs[0], expression, nearby=node.outputs[0] not in self.nested_reads)
                 self.named.update(value for value in node.outputs if value.name)
 
+    def nested(self, block: Block) -> "BlockWriter":
+        return BlockWriter(block, self.out, self.shared)
+
     def result(self, value: Value, target: Value, *, loose: bool = False) -> Expr:
         """`value` in the type of the variable `target`, so that the variable has one type."""
         found = self.out.read(value, loose=loose)
@@ -62,7 +71,7 @@ class BlockWriter:
             return found
         if not value.shape:
             return call("convert", NUMBER, found)
-        return found if self.out.records else call("buffer", NUMBER, found)
+        return found if self.out.dialect.records else call("buffer", NUMBER, found)
 
     def _expression(self, node: Node) -> Expr:
         if node.op in _VIEWS:

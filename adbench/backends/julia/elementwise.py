@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from adbench.backends.julia.family import Family, Limit
 from adbench.backends.julia.syntax import Expr, Rank, call, infix, literal, prefix
 from adbench.program.graph import Node
 
@@ -66,6 +67,26 @@ ELEMENTWISE: dict[str, Row | Callable[[Node], Row]] = {
     "indicator": lambda node: Row(f"indicator({node.params['test']})", ruled=False),
     "choose": Row("choose"),
 }
+
+_NO_BETA = "SpecialFunctions.beta_inc takes floats only, and has no derivative rule"
+_NO_SHAPE = "there is no rule for SpecialFunctions.gamma_inc in its shape parameter"
+
+FAMILY = Family(
+    imports={
+        "Base": "abs abs2 asinh atan broadcast cbrt ceil cosh exp expm1 floor hypot identity ifelse isfinite "
+        "isinf isnan max min mod round sinh tanh xor",
+        "LogExpFunctions": "log1pexp logaddexp logistic",
+        # NaNMath's functions give NaN where Base's throw.
+        "NaNMath": "acos acosh asin atanh cos lgamma log log10 log1p log2 pow sin sqrt tan",
+        "SpecialFunctions": "digamma erf erfc erfcx polygamma",
+        ".Prelude": "betainc betaln choose erfinv floor_divide forward fused gamma gammainc gammaincc "
+        "i0e i1e indicator log_expit log_ndtr logit ndtr ndtri select signum to_bool to_int xlog1py xlogy",
+    },
+    limits=[
+        Limit("betainc", "ForwardDiff ReverseDiff Mooncake Zygote", _NO_BETA),
+        Limit("gammainc gammaincc", "ForwardDiff ReverseDiff Mooncake Zygote", _NO_SHAPE, stop=1),
+    ],
+)
 
 
 def _squares(node: Node) -> bool:

@@ -1,7 +1,8 @@
 """A primitive's node as a Julia expression."""
 
 from adbench.backends.julia import elementwise
-from adbench.backends.julia.operations import OPERATIONS, Site, aligned
+from adbench.backends.julia.catalog import RULES
+from adbench.backends.julia.family import Site, aligned
 from adbench.backends.julia.syntax import Expr, call, listed
 from adbench.backends.julia.writer import Writer
 from adbench.program.graph import Node, Value
@@ -14,8 +15,10 @@ def expression_of(node: Node, out: Writer) -> Expr:
     if node.op in elementwise.ELEMENTWISE:
         return _elementwise(node, out)
     slices_loose = node.op == "index" and node.inputs[0] in out.loose
-    site = Site(node, operands_of(node, out), out.tracked(*node.inputs), out.element(node.outputs[0]))
-    found = OPERATIONS[node.op](site)
+    site = Site(
+        node, operands_of(node, out), out.tracked(*node.inputs), out.element(node.outputs[0]), out.dialect
+    )
+    found = RULES[node.op](site)
     return call("pack", found) if slices_loose and site.shape else found
 
 

@@ -1,37 +1,35 @@
 """What the Julia libraries cannot differentiate, and what a compiled tape does not decide afresh."""
 
-from adbench.backends.julia.options import Options
+from adbench.backends.julia.catalog import FAMILIES
+from adbench.backends.julia.dialects import Dialect
 from adbench.backends.julia.rewrites import suited
 from adbench.errors import UnsupportedError
 from adbench.program.analysis import active, varying
 from adbench.program.graph import Block, Node, Program, Value
 from adbench.program.holders import deciders, is_branch
 
-# The operation, the inputs in which it has no derivative, and why.
-_NO_DERIVATIVE = {
-    "betainc": (slice(None), "SpecialFunctions.beta_inc takes floats only, and has no derivative rule"),
-    "gammainc": (slice(1), "ForwardDiff has no rule for SpecialFunctions.gamma_inc in its shape parameter"),
-}
-_NO_DERIVATIVE["gammaincc"] = _NO_DERIVATIVE["gammainc"]
-_NO_EIGEN = (slice(None), "ReverseDiff has no rule for eigenvalues, and LAPACK takes no tracked numbers")
-_NOT_ON_TAPES = {**_NO_DERIVATIVE, "eigh": _NO_EIGEN, "eigvalsh": _NO_EIGEN}
 
-
-def require_differentiable(program: Program, options: Options) -> None:
-    missing, tracked = _NOT_ON_TAPES if options.records else _NO_DERIVATIVE, active(program)
+def require_differentiable(program: Program, dialect: Dialect) -> None:
+    tracked = active(program)
     for node in program.body.walk():
-        if node.op in missing and not tracked.isdisjoint(node.inputs[missing[node.op][0]]):
-            place = f" at {node.source}" if node.source else ""
-            raise UnsupportedError(f"{node.op}{place} cannot be differentiated: {missing[node.op][1]}.")
+        place = f" at {node.source}" if node.source else ""
+        for family in FAMILIES:
+            belongs = node.op in family.rules or node.op in family.statements
+            if belongs and dialect.library not in family.libraries.split():
+                raise UnsupportedError(f"{node.op}{place} has no translation for {dialect.library}.")
+            for limit in family.limits:
+                applies = node.op in limit.ops.split() and dialect.library in limit.libraries.split()
+                if applies and not tracked.isdisjoint(node.inputs[limit.start : limit.stop]):
+                    raise UnsupportedError(f"{node.op}{place} cannot be differentiated: {limit.reason}.")
 
 
-def recorded_choices(program: Program, options: Options) -> list[Node]:
+def recorded_choices(program: Program, dialect: Dialect) -> list[Node]:
     """The nodes of `program` that make a compiled tape another function away from where it was recorded.
 
     Pivoting, and the scaling inside `norm`, are recorded too, but any order gives the same function. If
     they were recorded at a special point, a replay at any generic one shows it.
     """
-    emitted = suited(program, options)
+    emitted = suited(program, dialect)
     tracked, changing, used = active(emitted), varying(emitted), _used_beyond_control(emitted.body)
     frozen: set[Value] = set()
     for node in emitted.body.walk():

@@ -1,57 +1,11 @@
-"""One row for each primitive that is not elementwise. Arrays keep the shape that they have in NumPy."""
+"""Reductions, indexing and rearranging. Arrays keep the shape that they have in NumPy."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from adbench.backends.julia.syntax import Expr, Rank, call, infix, listed, tuple_of
-from adbench.program.graph import Node, Shape
+from adbench.backends.julia.family import Family, Rule, Site, aligned, function, reshaped
+from adbench.backends.julia.syntax import Expr, Rank, call, listed, tuple_of
+from adbench.program.graph import Node
 from adbench.program.primitives import fill_key
-
-
-@dataclass(frozen=True)
-class Site:
-    """A node and its operands. Positions among them count from one already."""
-
-    node: Node
-    operands: Sequence[Expr]
-    tracked: bool  # whether ReverseDiff records it
-    element: str  # the type of the result's entries
-
-    @property
-    def first(self) -> Expr:
-        return self.operands[0]
-
-    @property
-    def given(self) -> Shape:
-        return self.node.inputs[0].shape
-
-    @property
-    def shape(self) -> Shape:
-        return self.node.outputs[0].shape
-
-    @property
-    def dims(self) -> int:
-        return int(self.node.params["axis"]) + 1
-
-
-def reshaped(array: Expr, given: Shape, shape: Shape) -> Expr:
-    """The same entries in NumPy's order, in another shape."""
-    if given == shape:
-        return array
-    if not given:
-        return call("fill", array, *shape)
-    if not shape:
-        return Expr(f"{array.at_least(Rank.ATOM)}[1]")
-    if [size for size in given if size > 1] != [size for size in shape if size > 1]:
-        return call("reshape_rows", array, *shape)
-    return call("vec", array) if len(shape) == 1 else call("reshape", array, *shape)
-
-
-def aligned(array: Expr, given: Shape, ndim: int) -> Expr:
-    """NumPy's broadcasting lines up the last axes, and Julia's the first."""
-    if all(size == 1 for size in given):
-        return array
-    return reshaped(array, given, (1,) * (ndim - len(given)) + given)
 
 
 def subscript(node: Node, positions: Sequence[Expr]) -> str:
@@ -66,13 +20,6 @@ def _axis_range(entry: slice | Expr, size: int) -> str:
     if len(taken) == size:
         return ":"
     return f"{taken[0] + 1}:{f'{taken.step}:' * (taken.step > 1)}{taken[-1] + 1}"
-
-
-Rule = Callable[[Site], Expr]
-
-
-def _function(name: str) -> Rule:
-    return lambda site: call(name, *site.operands)
 
 
 def _reduction(name: str) -> Rule:
@@ -104,23 +51,6 @@ def _entry_by_entry(name: str) -> Rule:
     return rule
 
 
-def _per_matrix(name: str) -> Rule:
-    return lambda site: call(name, site.first) if len(site.given) == 2 else call("batched", name, site.first)
-
-
-def _matmul(site: Site) -> Expr:
-    left, right = (value.shape for value in site.node.inputs)
-    if len(left) == 3:
-        return call("batched", "*", *site.operands)
-    if len(left) == 2:
-        return infix(Expr(site.first.at_least(Rank.ATOM)), "*", site.operands[1], Rank.PRODUCT)
-    if len(right) == 1:
-        return call("dot", *site.operands)
-    if site.tracked:
-        return call("vec", infix(reshaped(site.first, left, (1, *left)), "*", site.operands[1], Rank.PRODUCT))
-    return infix(call("transpose", site.operands[1]), "*", site.first, Rank.PRODUCT)
-
-
 def _stack(site: Site) -> Expr:
     if not site.given:
         numbers = Expr(f"{site.element}[{listed(site.operands)}]")
@@ -132,8 +62,8 @@ def _stack(site: Site) -> Expr:
     )
 
 
-OPERATIONS: dict[str, Rule] = {
-    "scale_gradient": _function("scale_gradient"),
+_RULES: dict[str, Rule] = {
+    "scale_gradient": function("scale_gradient"),
     **{name: _reduction(name) for name in ("sum", "prod", "any", "all", "logsumexp", "norm")},
     "max": _reduction("maximum"),
     "min": _reduction("minimum"),
@@ -150,37 +80,17 @@ OPERATIONS: dict[str, Rule] = {
     ),
     "concatenate": lambda site: call("concatenate", f"Val({site.dims})", *site.operands),
     "stack": _stack,
-    "diagonal": _function("diagonal"),
+    "diagonal": function("diagonal"),
     "index": lambda site: Expr(site.first.at_least(Rank.ATOM) + subscript(site.node, site.operands[1:])),
     "scatter_add": lambda site: call("scatter_add", *site.operands, site.shape[0]),
-    "matmul": _matmul,
-    "cholesky": _per_matrix("lower_cholesky"),
-    "inv": _per_matrix("inverse"),
-    "det": _per_matrix("det"),
-    "slogdet": _per_matrix("slogdet"),
-    "eigh": _function("eigh"),
-    "eigvalsh": _function("eigvalsh"),
-    "solve": _function("solve"),
-    "solve_triangular": lambda site: call(
-        "solve_lower" if site.node.params["lower"] else "solve_upper", *site.operands
-    ),
 }
 
-# Where each name that the rows use comes from. Generated code imports those that it needs.
-IMPORTS = {
-    "LinearAlgebra": "det dot norm",
-    "LogExpFunctions": "log1pexp logaddexp logistic",
-    # NaNMath's functions give NaN where Base's throw.
-    "NaNMath": "acos acosh asin atanh cos lgamma log log10 log1p log2 pow sin sqrt tan",
-    "SpecialFunctions": "digamma erf erfc erfcx polygamma",
-    ".Prelude": "argsort batched betainc betaln buffer choose concatenate diagonal eigh eigvalsh erfinv "
-    "expand floor_divide forward fused gamma gammainc gammaincc i0e i1e indicator inverse log_expit log_ndtr "
-    "log_softmax logit logsumexp lower_cholesky ndtr ndtri number_type over pack permute position_of_max "
-    "position_of_min primal reshape_rows scale_gradient scatter_add select signum slogdet softmax solve "
-    "solve_lower solve_upper to_bool to_int unpack xlog1py xlogy",
-}
-FROM_BASE = (
-    "Array Bool Float64 Inf Int NaN Val abs abs2 all any asinh atan broadcast cbrt ceil convert cosh cumprod "
-    "cumsum exp expm1 fill floor hypot identity ifelse isfinite isinf isnan max maximum min minimum mod prod "
-    "reshape round sinh sort sum tanh transpose undef vec xor"
+FAMILY = Family(
+    rules=_RULES,
+    imports={
+        "Base": "Val all any cumprod cumsum fill maximum minimum prod reshape sort sum vec",
+        "LinearAlgebra": "norm",
+        ".Prelude": "argsort concatenate diagonal expand log_softmax logsumexp over permute position_of_max "
+        "position_of_min reshape_rows scale_gradient scatter_add softmax",
+    },
 )

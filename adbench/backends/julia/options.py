@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from adbench.backends.contract import Code
+from adbench.backends.julia.dialects import DIALECTS, Dialect
 
 BACKENDS = ("forwarddiff", "reversediff", "reversediff-compiled")
 NAN_SAFE = "forwarddiff:nansafe"
@@ -18,12 +19,12 @@ class Options:
     nan_safe: bool = False
 
     @property
-    def records(self) -> bool:
-        return self.backend != "forwarddiff"
+    def dialect(self) -> Dialect:
+        return DIALECTS[self.backend]
 
     @property
-    def replays(self) -> bool:
-        return self.backend == "reversediff-compiled"
+    def records(self) -> bool:
+        return self.dialect.records
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from adbench.backends.julia.dialects import Dialect
 from adbench.backends.julia.elementwise import ELEMENTWISE, row_of
-from adbench.backends.julia.options import Options
 from adbench.program.analysis import active
 from adbench.program.graph import Block, Node, Program, Value, constant
 from adbench.program.primitives import PRIMITIVES, make_node
@@ -19,11 +19,11 @@ _LOGIC = {"logical_and": "multiply", "logical_or": "maximum", "all": "min", "any
 _MOST_FUSED_STEPS = 32
 
 
-def suited(program: Program, options: Options) -> Program:
+def suited(program: Program, dialect: Dialect) -> Program:
     program = _rewritten(_rewritten(program, _split_clips), _skip_slices)
-    if options.replays:
+    if dialect.replays:
         program = _rewritten(program, _Indicators(program).rewrite)
-    if options.records:
+    if dialect.records:
         tracked, uses = active(program), Counter(program.body.reads())
         program = _rewritten(program, lambda nodes: _fuse_selections(nodes, tracked, uses))
     return program

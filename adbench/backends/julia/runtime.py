@@ -43,8 +43,8 @@ class JuliaRuntime:
         return native.wrap(problem, problem.native[self.name], terms)
 
     def recorded_choices(self, program: Program, backend: str) -> list[Node] | None:
-        options = options_of(backend)
-        return limits.recorded_choices(program, options) if options.replays else None
+        dialect = options_of(backend).dialect
+        return limits.recorded_choices(program, dialect) if dialect.replays else None
 
     def export(self, code: Code, x0: np.ndarray, folder: Path) -> list[Path]:
         assert isinstance(code, JuliaCode), "only generated code is exported"

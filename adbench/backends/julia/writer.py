@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from adbench.backends.julia.dialects import Dialect
 from adbench.backends.julia.syntax import KEYWORDS, TYPES, Expr, call, literal, plus_one
 from adbench.program.analysis import active
 from adbench.program.graph import Program, Value
@@ -23,8 +24,8 @@ class Writer:
     tracked numbers, and is packed when an operation reads the whole of it.
     """
 
-    def __init__(self, program: Program, records: bool, reserved: Iterable[str]) -> None:
-        self.records = records
+    def __init__(self, program: Program, dialect: Dialect, reserved: Iterable[str]) -> None:
+        self.dialect = dialect
         self.active = active(program)
         self.uses = Counter(program.body.reads())
         self.names = Names([*KEYWORDS, *reserved, NUMBER, "data"])
@@ -48,7 +49,7 @@ class Writer:
         self._held = outer
 
     def tracked(self, *values: Value) -> bool:
-        return self.records and not self.active.isdisjoint(values)
+        return self.dialect.records and not self.active.isdisjoint(values)
 
     def element(self, value: Value) -> str:
         return NUMBER if value in self.active else TYPES[value.dtype]
@@ -68,7 +69,7 @@ class Writer:
     def define(self, value: Value, expression: Expr, *, nearby: bool) -> None:
         """`nearby` says that the block that makes `value` reads it, and no nested one."""
         short = len(expression.text) <= (
-            _LONGEST_BROADCAST if expression.dotted and not self.records else _LONGEST
+            _LONGEST_BROADCAST if expression.dotted and not self.dialect.records else _LONGEST
         )
         if nearby and short and self.uses[value] == 1 and value.name is None:
             self._held[value] = expression

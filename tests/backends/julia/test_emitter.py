@@ -6,8 +6,8 @@ import scipy.special as sp
 from scipy import stats
 
 import adbench
+from adbench.backends.julia.catalog import RULES, STATEMENTS
 from adbench.backends.julia.elementwise import ELEMENTWISE
-from adbench.backends.julia.operations import OPERATIONS
 from adbench.backends.julia.runtime import RUNTIME
 from adbench.errors import UnsupportedError
 from adbench.frontends.numpy.recording import capture
@@ -26,7 +26,7 @@ def source_of(function, data=None, backend="forwarddiff"):
 
 def test_every_primitive_has_a_row():
     written_as_statements = {"put", "clip"}
-    assert set(PRIMITIVES) - set(ELEMENTWISE) - set(OPERATIONS) == written_as_statements
+    assert set(PRIMITIVES) - set(ELEMENTWISE) - set(RULES) - set(STATEMENTS) == written_as_statements
 
 
 def scaled_residuals(x, data):
