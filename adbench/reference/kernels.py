@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from adbench.program.facts import Kind
 from adbench.program.graph import Node
 from adbench.program.primitives import PRIMITIVES, fill_key
 from adbench.reference import linalg
@@ -14,12 +15,6 @@ from adbench.reference.arithmetic import PRECISE, Arithmetic, rough
 from adbench.reference.scalars import FUNCTIONS
 
 Axes = tuple[int, ...]
-
-# These only move numbers about, so NumPy's own function serves in any arithmetic.
-REARRANGING = frozenset({"reshape", "broadcast_to", "transpose", "concatenate", "stack", "diagonal", "index"})
-FACTORISING = frozenset(
-    {"cholesky", "inv", "det", "slogdet", "eigh", "eigvalsh", "solve", "solve_triangular"}
-)
 
 _OPERATORS = {
     "negative": operator.neg,
@@ -155,7 +150,7 @@ def kernel(node: Node, numbers: Arithmetic) -> Callable[..., Any]:
     function: Any
     if all(value.dtype != "float" for value in (*node.inputs, *node.outputs)):
         function = PRIMITIVES[op].numpy
-    elif op in REARRANGING:
+    elif PRIMITIVES[op].kind is Kind.MOVE:
         rearrange = functools.partial(PRIMITIVES[op].numpy, **node.params)
         if op == "index" or node.outputs[0].shape:
             return rearrange

@@ -6,16 +6,23 @@ from typing import Any
 import gmpy2
 import numpy as np
 
+from adbench.program.facts import Kind
 from adbench.program.graph import Block, Node, Program, Value
 from adbench.program.interpreter import EndlessLoopError, Interpreter
+from adbench.program.primitives import PRIMITIVES
 from adbench.reference.arithmetic import PRECISE, Arithmetic, is_precise, rough
-from adbench.reference.kernels import REARRANGING, kernel
+from adbench.reference.kernels import kernel
 from adbench.reference.pairs import PAIRS
 from adbench.reference.scalars import FUNCTIONS
 from adbench.reference.work import is_large
 
-# Operations that need to know what they gave at the point itself.
-_HOLDING = frozenset({"scale_gradient", "eigh"})
+
+def flip_signs(node: Node, results: tuple[Any, ...], flipped: Any) -> tuple[Any, ...]:
+    """The other result of a factorisation in which the `flipped` vectors have changed their signs."""
+    return tuple(
+        each if axis is None else np.where(np.expand_dims(flipped, 1 - axis), -each, each)
+        for each, axis in zip(results, PRIMITIVES[node.op].signs)
+    )
 
 
 class Machine(Interpreter):
@@ -116,14 +123,16 @@ class Machine(Interpreter):
     def compile(self, node: Node) -> Callable[..., Any]:
         numbers = self.arithmetic(node)
         function = self.adapt(node, numbers, kernel(node, numbers))
-        if not self.paired or (node.op in REARRANGING and node.op not in ("concatenate", "stack")):
+        moves = PRIMITIVES[node.op].kind is Kind.MOVE
+        if not self.paired or (moves and node.op not in ("concatenate", "stack")):
             return function
         floats = [value.dtype == "float" for value in node.inputs]
         return lambda *inputs: function(*(numbers.lift(a) if lift else a for a, lift in zip(inputs, floats)))
 
     def adapt(self, node: Node, numbers: Arithmetic, function: Callable[..., Any]) -> Callable[..., Any]:
         """The kernel as this machine runs it."""
-        if node.op not in _HOLDING:
+        signs = PRIMITIVES[node.op].signs
+        if not signs and node.op != "scale_gradient":
             return function
 
         def scale_gradient(value: Any, factor: Any) -> Any:
@@ -134,13 +143,13 @@ class Machine(Interpreter):
             scaled = numbers.add(held, numbers.multiply(factor, numbers.subtract(value, held)))
             return np.where(value == held, value, scaled)[()]
 
-        def eigh(matrix: Any) -> Any:
-            values, vectors = function(matrix)
-            held = self.hold((node, "signs"), lambda: rough(vectors))
-            flipped = False if held is None else (held * rough(vectors)).sum(axis=0) < 0
-            return values, np.where(flipped, -vectors, vectors)
+        def keep_signs(matrix: Any) -> Any:
+            results = function(matrix)
+            vectors, axis = next((rough(a), axis) for a, axis in zip(results, signs) if axis is not None)
+            held = self.hold((node, "signs"), lambda: vectors)
+            return results if held is None else flip_signs(node, results, (held * vectors).sum(1 - axis) < 0)
 
-        return eigh if node.op == "eigh" else scale_gradient
+        return keep_signs if signs else scale_gradient
 
     def hold(self, key: Any, make: Callable[[], Any]) -> Any:
         """What `make` gave at the start, in this same trip of every loop. None if it never came here."""

@@ -12,28 +12,13 @@ import gmpy2
 import numpy as np
 
 from adbench.program.analysis import active
+from adbench.program.facts import Kind, Trait
 from adbench.program.graph import Node, Program, Value
+from adbench.program.primitives import PRIMITIVES, has
 from adbench.reference.arithmetic import PRECISE, Arithmetic, rough
-from adbench.reference.kernels import FACTORISING
-from adbench.reference.machine import Machine
-from adbench.reference.scalars import FUNCTIONS
+from adbench.reference.machine import Machine, flip_signs
 
 EPSILON = 2.0**-52
-
-_ROUNDING = frozenset({"add", "subtract", "multiply", "divide", "prod", "cumprod", "norm"})
-_SUMMING = frozenset({"sum", "cumsum", "matmul", "scatter_add"})
-_NORMALISING = frozenset({"logsumexp", "softmax", "log_softmax"})
-_EXACT = frozenset({"floor", "ceil", "rint", "floor_divide"})
-# Libraries take these slopes from the result, as in 1 - tanh**2, which leaves an error of the result's size.
-_SATURATING = frozenset({"tanh", "expit", "expm1", "softmax", "log_softmax"})
-# These have such a function for their slope, which gives their curvature that error.
-_CURVED = frozenset({"softplus", "log_expit", "logaddexp", "logsumexp"})
-# Libraries take these slopes from exp(input - result), which is as uncertain as the result is large.
-_SHIFTED = frozenset({"logaddexp", "logsumexp", "log_softmax", "log_ndtr"})
-# Series and continued fractions are good to some tens of units in the last place, not to one.
-_SERIES = frozenset(
-    {"gamma", "gammaln", "digamma", "polygamma", "betaln", "gammainc", "gammaincc", "betainc"}
-)
 
 
 class NoisyMachine(Machine):
@@ -54,7 +39,8 @@ class NoisyMachine(Machine):
         self._active = active(program)
         # Near a repeated eigenvalue the eigenvectors' slopes are huge and cancel in later sums. That is the
         # method's fault and not the problem's.
-        self._sums = not (inherent and any(node.op == "eigh" for node in program.body.walk()))
+        vectors = (has(node, Trait.SPECTRAL) and len(node.outputs) > 1 for node in program.body.walk())
+        self._sums = not (inherent and any(vectors))
 
     def start(self, x: np.ndarray) -> np.ndarray:
         # x always moves a little, off any branch's edge, where two arms that are rounded apart would not
@@ -68,11 +54,12 @@ class NoisyMachine(Machine):
 
     def adapt(self, node: Node, numbers: Arithmetic, function: Callable[..., Any]) -> Callable[..., Any]:
         exact, op = super().adapt(node, numbers, function), node.op
-        if op in FACTORISING:
+        kind, traits = PRIMITIVES[op].kind, PRIMITIVES[op].traits
+        if kind is Kind.FACTORISATION:
             return lambda *inputs: self._factorise(node, numbers, exact, inputs)
         if node.outputs[0] not in self._active:
             return exact
-        if op in _SUMMING and self._sums:
+        if kind is Kind.SUM and self._sums:
             # A sum of n terms in order errs by more than n independent roundings of its terms do.
             terms = node.inputs[0].shape[-1] if op == "matmul" else node.inputs[0].size / node.outputs[0].size
             size = max(terms, node.inputs[0].size if op == "cumsum" else 1) ** 0.75
@@ -85,20 +72,20 @@ class NoisyMachine(Machine):
                 return self._round(node, numbers, exact(*rounded))
 
             return summed
-        if self._inherent or op in _EXACT or not (op in FUNCTIONS or op in _ROUNDING or op in _NORMALISING):
+        if self._inherent or kind not in (Kind.ARITHMETIC, Kind.FUNCTION, Kind.SERIES):
             return exact
 
         def rounded(*inputs: Any) -> Any:
             result = exact(*inputs)
-            steepness = 1 + abs(_finite(result)) if op in _SHIFTED and self.starting else 1.0
-            result = self._round(node, numbers, result, 16.0 if op in _SERIES else 1.0, steepness)
-            if op in ("logsumexp", "log_softmax"):  # the logarithm of a sum that was rounded near 1
+            steepness = 1 + abs(_finite(result)) if Trait.SHIFTED in traits and self.starting else 1.0
+            result = self._round(node, numbers, result, 16.0 if kind is Kind.SERIES else 1.0, steepness)
+            if Trait.LOG_OF_SUM in traits:
                 shift = self.hold((node, "sum"), lambda: numbers.lift(self._errors(np.shape(result))))
                 result = result if shift is None else numbers.add(result, shift)
-            if op in _SATURATING:
-                size = 1.0 if op == "log_softmax" else _finite(result)
+            if Trait.SATURATES in traits:
+                size = 1.0 if Trait.LOG_OF_SUM in traits else _finite(result)
                 result = self._leak((node, "slope"), numbers, result, inputs[0], size, mixed=False)
-            elif op in _CURVED:
+            elif Trait.CURVED in traits:
                 result = self._leak((node, "slope"), numbers, result, result, 1.0, mixed=False)
             return result
 
@@ -108,14 +95,15 @@ class NoisyMachine(Machine):
         """A stable factorisation is exact for a matrix nearby. That holds for a matrix of data too."""
         size = np.sqrt(node.inputs[0].shape[-1])
         rounded = [self._round((node, place), numbers, array, size) for place, array in enumerate(inputs)]
-        if node.op in ("eigh", "eigvalsh"):
+        if has(node, Trait.SPECTRAL):
             largest = abs(_finite(inputs[0])).max()
             shift = self.hold((node, "norm"), lambda: numbers.lift(largest * self._errors(inputs[0].shape)))
             rounded[0] = rounded[0] if shift is None else numbers.add(rounded[0], shift)
         result = exact(*rounded)
-        if node.op == "eigh":  # the sign of each eigenvector is the library's to choose
-            flips = (np.arange(len(inputs[0])) >> max(self._seed - 1, 0)) % 2 == 0 if self._seed else True
-            return result[0], np.where(flips, -result[1], result[1])
+        if PRIMITIVES[node.op].signs:
+            count = min(inputs[0].shape)
+            flips = (np.arange(count) >> max(self._seed - 1, 0)) % 2 == 0
+            return flip_signs(node, result, flips | (self._seed == 0))
         if node.op == "det":
             return self._determinant(node, numbers, inputs[0], result)
         if type(result) is tuple or not node.outputs[0].shape:

@@ -12,22 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from adbench.program.facts import BASIC
 from adbench.program.graph import Node, Program
 from adbench.program.interpreter import EndlessLoopError, Interpreter
-from adbench.reference.kernels import FACTORISING, REARRANGING
-from adbench.reference.scalars import FUNCTIONS
+from adbench.program.primitives import PRIMITIVES
 
 _WALK = 1.5  # to visit a node
-_BASIC = 0.25  # one MPFR sum or product
-_ELEMENTARY = 7.0
-_SPECIAL = {
-    **dict.fromkeys(("integer_power", "sqrt", "floor", "ceil", "rint"), 0.6),
-    **dict.fromkeys(("gammaln", "digamma", "erf", "erfc", "erfcx", "ndtr", "log_ndtr"), 25.0),
-    **dict.fromkeys(("gamma", "betaln", "polygamma", "erfinv", "ndtri", "i0e", "i1e"), 80.0),
-    **dict.fromkeys(("gammainc", "gammaincc", "betainc"), 200.0),
-}
-_CUBES = {"cholesky": 0.4, "inv": 2.7, "eigh": 30.0, "eigvalsh": 30.0, "solve_triangular": 0.0}
-_MPFR_ONLY = frozenset({"eigh", "eigvalsh", "gammainc", "gammaincc", "betainc", "arctan2", "scatter_add"})
 
 # Pairs are this much quicker than MPFR, on a node with at least this much work.
 _PAIR_GAIN = 10
@@ -56,25 +46,16 @@ class Work:
 
 def _operations(node: Node) -> float:
     """Sums and products, or function values."""
-    if node.op in REARRANGING or node.op == "put":
-        return node.outputs[0].size / 20
-    if node.op == "matmul":
-        return 2 * node.outputs[0].size * node.inputs[0].shape[-1]
-    if node.op in FACTORISING:
-        matrix = node.inputs[0]
-        solving = 2 * node.inputs[1].size if len(node.inputs) > 1 else 0
-        return matrix.shape[-1] * (matrix.size * _CUBES.get(node.op, 0.7) + solving)
-    return max(value.size for value in (*node.inputs, *node.outputs))
+    return PRIMITIVES[node.op].cost.count(node)
 
 
 def precise_work(node: Node) -> float:
-    elementary = node.op in FUNCTIONS or node.op in ("logsumexp", "softmax", "log_softmax")
-    return _operations(node) * _SPECIAL.get(node.op, _ELEMENTARY if elementary else _BASIC)
+    return _operations(node) * PRIMITIVES[node.op].cost.price
 
 
 def is_large(node: Node) -> bool:
     """Whether the node is quicker in pairs."""
-    return _operations(node) * _BASIC >= _LARGE
+    return _operations(node) * BASIC >= _LARGE
 
 
 class _Counter(Interpreter):
@@ -98,7 +79,7 @@ def estimate(program: Program, x: np.ndarray) -> Work:
         precise=total(precise_work),
         paired=total(
             lambda node: (
-                precise_work(node) / (_PAIR_GAIN if is_large(node) and node.op not in _MPFR_ONLY else 1)
+                precise_work(node) / (_PAIR_GAIN if is_large(node) and PRIMITIVES[node.op].cost.paired else 1)
             )
         ),
     )

@@ -7,37 +7,17 @@ from typing import Any
 import numpy as np
 
 from adbench.program.analysis import active, varying
+from adbench.program.facts import Kind, Trait
 from adbench.program.graph import Block, Node, Program
 from adbench.program.holders import is_loop
 from adbench.program.interpreter import EndlessLoopError, Interpreter
-from adbench.reference.kernels import FACTORISING, REARRANGING
+from adbench.program.primitives import PRIMITIVES
 from adbench.verdicts.choices import has_margins, margins
 
 NOT_FINITE, OVERFLOW, TIE, STEEP, EXTREME = "not finite", "overflow", "tie", "steep", "extreme"
 INVALID = "invalid"  # a NaN made from finite numbers
 # These read as the end of "The matrix ...".
 SINGULAR, REPEATED, STRUCTURED = "is singular", "has a repeated eigenvalue", "is diagonal or triangular"
-
-_PASSIVE = REARRANGING | {
-    "where",
-    "put",
-    "cast",
-    "scale_gradient",
-    "maximum",
-    "minimum",
-    "clip",
-    "max",
-    "min",
-    "sort",
-}
-_STEEP_AT_ZERO = frozenset(
-    {"sqrt", "cbrt", "power", "norm", "hypot", "arctan2", "xlogy", "xlog1py", "prod", "cumprod"}
-)
-_STEEP_AT_ONE = frozenset({"arcsin", "arccos", "arccosh"})
-_GROWING = frozenset(
-    {"exp", "expm1", "cosh", "sinh", "power", "integer_power", "gamma", "multiply", "prod", "erfcx"}
-)
-_SHRINKING = frozenset({"exp", "ndtr", "erfc", "expit", "softmax", "gammainc", "gammaincc", "betainc"})
 
 
 @dataclass(frozen=True)
@@ -52,44 +32,48 @@ class Symptom:
     )
 
 
-def _matrix_kind(op: str, matrices: np.ndarray) -> str | None:
+def _matrix_kind(traits: Trait, matrices: np.ndarray, results: tuple[Any, ...]) -> str | None:
     if not np.isfinite(matrices).all() or matrices.shape[-1] < 2:
         return None
-    if op.startswith("eig"):
-        values = np.linalg.eigvalsh(matrices)
+    if Trait.SPECTRAL in traits:
+        values = np.sort(next(each for each in results if each.ndim == 1))
         return REPEATED if (np.diff(values) <= 1e-9 * abs(values).max()).any() else None
-    if op not in ("cholesky", "solve_triangular") and (np.linalg.cond(matrices) > 1e14).any():
+    if Trait.PIVOTED in traits and (np.linalg.cond(matrices) > 1e14).any():
         return SINGULAR
     halves = (np.tril(matrices, -1), np.triu(matrices, 1))
     empty = [(half == 0).all(axis=(-2, -1)) for half in halves]
     return (
         STRUCTURED
-        if np.any(empty[0] & empty[1] if op == "solve_triangular" else empty[0] | empty[1])
+        if np.any(empty[0] & empty[1] if Trait.TRIANGULAR in traits else empty[0] | empty[1])
         else None
     )
 
 
 def _kinds(node: Node, inputs: list[Any], result: Any) -> list[str | None]:
-    op, first = node.op, np.asarray(inputs[0])
+    kind, traits, first = PRIMITIVES[node.op].kind, PRIMITIVES[node.op].traits, np.asarray(inputs[0])
     kinds: list[str | None] = [TIE] if has_margins(node) and (margins(node, inputs) == 0).any() else []
-    if op in _PASSIVE or node.outputs[0].dtype != "float":
+    if kind in (Kind.MOVE, Kind.SELECT) or node.outputs[0].dtype != "float":
         return kinds
-    result = np.asarray(result[-1] if type(result) is tuple else result)
+    results = result if type(result) is tuple else (result,)
+    result = np.asarray(results[-1])
     finite_inputs = all(np.isfinite(each).all() for each in inputs)
     if finite_inputs and (
-        (op in _GROWING and np.isinf(result).any()) or (op in _SHRINKING and (result < 1e-307).any())
+        (Trait.GROWS in traits and np.isinf(result).any())
+        or (Trait.SHRINKS in traits and (result < 1e-307).any())
     ):
         kinds.append(OVERFLOW)
     if not (finite_inputs and np.isfinite(result).all()):
         kinds += [NOT_FINITE, INVALID if finite_inputs and np.isnan(result).any() else None]
-    if op in _STEEP_AT_ZERO and ((result if op in ("norm", "hypot") else first) == 0).any():
+    if (Trait.STEEP_AT_ZERO in traits and (first == 0).any()) or (
+        Trait.STEEP_AT_ORIGIN in traits and (result == 0).any()
+    ):
         kinds.append(STEEP)
-    if op in _STEEP_AT_ONE and (abs(first) == 1).any():
+    if Trait.STEEP_AT_ONE in traits and (abs(first) == 1).any():
         kinds.append(STEEP)
-    if op in FACTORISING:
-        return [*kinds, _matrix_kind(op, first)]
+    if kind is Kind.FACTORISATION:
+        return [*kinds, _matrix_kind(traits, first, results)]
     sizes = np.concatenate([np.ravel(abs(each)) for each in inputs])
-    limit = 1e100 if op in ("add", "subtract", "multiply", "divide", "sum", "matmul", "negative") else 4.0
+    limit = 1e100 if Trait.ANY_SCALE in traits else 4.0
     extreme = (
         (sizes > limit)
         | ((sizes > 0) & (sizes < limit**-2))
