@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from adbench.program.facts import Trait
 from adbench.program.graph import Node, Source
 from adbench.program.holders import holder
+from adbench.program.primitives import has
 
 KINK, MASKED, DEGENERATE, TAIL, UNKNOWN = (
     "kink",
@@ -127,12 +129,13 @@ def degenerate(node: Node, kind: str) -> Diagnosis:
             "or use a Cholesky factor if a is a covariance"
         ),
         "det": "Write a small determinant out, as a[0, 0] * a[1, 1] - a[0, 1] * a[1, 0]",
-        "eigh": (
+    }
+    fix = fixes.get(node.op, "Start and stay away from such a matrix")
+    if has(node, Trait.SPECTRAL):
+        fix = (
             "Get the same quantity from a Cholesky factor, solve or slogdet, "
             "or add distinct jitter to the diagonal"
-        ),
-    }
-    fix = fixes.get("eigh" if node.op == "eigvalsh" else node.op, "Start and stay away from such a matrix")
+        )
     explanation = (
         f"The matrix of {_operation(node)} {kind} here, and the library's derivative does not hold for that."
     )

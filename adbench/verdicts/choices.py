@@ -7,42 +7,35 @@ from typing import Any
 import numpy as np
 
 from adbench.program.analysis import varying
+from adbench.program.facts import Trait
 from adbench.program.graph import Node, Program
 from adbench.program.holders import deciders, is_branch
 from adbench.program.interpreter import EndlessLoopError, Interpreter
+from adbench.program.primitives import has
 from adbench.reference.arithmetic import rough
 from adbench.reference.machine import Machine
 from adbench.reference.programs import Reference
-
-COMPARISONS = frozenset({"less", "less_equal", "greater", "greater_equal", "equal", "not_equal"})
-_BY_SIDE = frozenset({"maximum", "minimum", "abs", "sign", "clip"})
-_BY_RANK = frozenset({"max", "min", "argmax", "argmin"})
-_BY_ORDER = frozenset({"sort", "argsort"})
-_BY_STEP = frozenset({"floor", "ceil", "rint", "cast", "floor_divide", "remainder"})
 
 
 def has_margins(node: Node) -> bool:
     if node.op == "cast" and node.outputs[0].dtype != "int":
         return False
-    kinds = (COMPARISONS, _BY_SIDE, _BY_RANK, _BY_ORDER, _BY_STEP)
-    return (node.op == "slogdet" or any(node.op in kind for kind in kinds)) and node.inputs[
-        0
-    ].dtype == "float"
+    return has(node, Trait.CHOOSES) and node.inputs[0].dtype == "float"
 
 
 def margins(node: Node, inputs: list[Any]) -> np.ndarray:
     """Numbers that change sign where the node's choice changes, and are zero on its kinks."""
     op, a = node.op, inputs[0]
-    if op in _BY_STEP:
+    if has(node, Trait.BY_STEP):
         a = a / inputs[1] if len(inputs) > 1 else a
         found = a - (np.floor(rough(a)) + 0.5 if op == "rint" else np.rint(rough(a)))
-    elif op in _BY_RANK or op in _BY_ORDER:
+    elif has(node, Trait.BY_RANK | Trait.BY_ORDER):
         axes = np.atleast_1d(node.params["axis"])
         rows = np.moveaxis(a, axes, range(-len(axes), 0))
         rows = rows.reshape(*rows.shape[: -len(axes)], -1) * (-1 if "min" in op else 1)
-        order = np.argsort(rows, axis=-1, kind="stable")[..., -2 if op in _BY_RANK else 0 :]
+        order = np.argsort(rows, axis=-1, kind="stable")[..., -2 if has(node, Trait.BY_RANK) else 0 :]
         found = np.diff(np.take_along_axis(rows, order, -1)) * np.sign(np.diff(order))
-    elif op == "slogdet":
+    elif has(node, Trait.BY_DETERMINANT):
         sign, size = np.linalg.slogdet(rough(a))
         found = sign * np.exp(size / a.shape[-1])
     elif op == "clip":
@@ -54,13 +47,13 @@ def margins(node: Node, inputs: list[Any]) -> np.ndarray:
 
 def _outcome(node: Node, inputs: list[Any], result: Any) -> Any:
     op = node.op
-    if op in ("where", "index", "put", "scatter_add"):
+    if has(node, Trait.BY_INDEX) and op != "cast":
         return np.concatenate([np.ravel(each) for each in inputs if np.asarray(each).dtype.kind != "f"])
-    if op in _BY_SIDE:
+    if has(node, Trait.BY_SIDE):
         return margins(node, inputs) > 0
     if op in ("max", "min"):
         return inputs[0] == np.expand_dims(result, node.params["axis"])
-    if op == "slogdet":
+    if has(node, Trait.BY_DETERMINANT):
         return result[0]
     if op == "sort":
         return np.argsort(inputs[0], node.params["axis"], kind="stable")
@@ -73,11 +66,11 @@ def choice_nodes(program: Program) -> list[Node]:
 
     def chooses(node: Node) -> bool:
         deciding = deciders(node)
-        if node.op == "slogdet" and node.outputs[0] not in read:
+        if has(node, Trait.BY_DETERMINANT) and node.outputs[0] not in read:
             return False
         if has_margins(node):
             return not moving.isdisjoint(deciding)
-        selects = bool(node.blocks) or node.op in ("where", "index", "put", "scatter_add", "cast")
+        selects = bool(node.blocks) or has(node, Trait.BY_INDEX)
         return selects and any(value in moving and value.dtype != "float" for value in deciding)
 
     return [node for node in program.body.walk() if chooses(node)]

@@ -19,11 +19,6 @@ A, B = RANDOM.normal(size=(2, 4, 4))
 COVARIANCE = A @ A.T + np.eye(4)
 EDGES = np.array([-np.inf, -1e9, -40, -2.5, -1, -0.3, 0, 1e-9, 0.4, 1, 2, 7.5, 30, 1e9, np.inf, np.nan])
 
-ARITY = {
-    2: "add subtract multiply divide maximum minimum remainder floor_divide power logaddexp hypot arctan2 "
-    "xlogy xlog1py betaln gammainc gammaincc less less_equal greater greater_equal equal not_equal",
-    3: "clip betainc",
-}
 PARAMS = {"integer_power": {"exponent": -3}, "polygamma": {"order": 1}}
 ELEMENTWISE = [
     op for op, each in PRIMITIVES.items() if each.elementwise and each.takes in ("float", "number")
@@ -89,7 +84,7 @@ def test_every_primitive_is_tested():
 @BOTH
 @pytest.mark.parametrize("op", ELEMENTWISE)
 def test_elementwise_with_infinities_and_nan(numbers, op):
-    arity = next((count for count, names in ARITY.items() if op in names.split()), 1)
+    arity = PRIMITIVES[op].arity
     values = EDGES
     if op in ("betaln", "betainc", "polygamma"):  # SciPy's answers at their poles are conventions
         values = np.array([0.3, 0.9, 1, 7.5, np.nan])

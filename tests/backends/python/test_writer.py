@@ -138,12 +138,10 @@ def test_every_primitive_has_a_row(table):
 
 def elementwise_programs():
     """Each elementwise primitive, with every choice of which operands are Python numbers."""
-    arities = {"clip": 3, "where": 3, "softplus": 1}
     for op, primitive in PRIMITIVES.items():
-        arity = getattr(primitive.numpy, "nin", arities.get(op))
-        if not primitive.elementwise or not arity or op == "betainc":
+        if not primitive.elementwise or primitive.params or op == "betainc":
             continue
-        for are_numbers in itertools.product([False, True], repeat=arity):
+        for are_numbers in itertools.product([False, True], repeat=primitive.arity):
             x, nodes, operands = Value((3,)), [], []
 
             def add(op, *inputs, nodes=nodes, **params):

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from adbench.errors import UntranslatableError
+from adbench.frontends.numpy import registry
 from adbench.frontends.numpy.library import listing
-from adbench.frontends.numpy.recording import capture, registry
+from adbench.frontends.numpy.recording import capture
 from tests.frontends.numpy.library import cases, harness
 
 
