@@ -24,6 +24,7 @@ def runs(
     from adbench.reports import jsonform, terminal
     from adbench.reports.content import Cell, Column, Table
     from adbench.store import Store
+    from adbench.tables import formatting
 
     store = Store(out, create=False)
     found = store.runs(limit=limit + 1 if limit else None, problem=problem, status=status)
@@ -34,6 +35,9 @@ def runs(
         terminal.line(output.console(), f"There are no {'such ' if problem or status else ''}runs in {out}.")
     else:
         columns = [Column(name, [Cell(run[name]) for run in listed]) for name in ("id", "problem", "command")]
+        sizes = [Cell(formatting.sizes(run["sizes"])) for run in listed]
+        if any(cell.text for cell in sizes):
+            columns.insert(2, Column("sizes", sizes))
         outcomes = [
             Cell(run["answer"])
             if run["status"] == "done"

@@ -154,6 +154,7 @@ class _Run:
                 "created": self.created.isoformat(timespec="milliseconds"),
                 "problem": self.problem.name,
                 "dim": self.problem.dim,
+                "sizes": dict(self.problem.sizes),
                 "command": "compare" if settings.timed else "check",
                 "settings": settings.as_json(),
                 "named": lineup.named(settings),

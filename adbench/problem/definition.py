@@ -19,6 +19,7 @@ class Problem:
 
     pointwise = False
     gradient: Callable[..., Any] | None = None
+    sizes: Mapping[str, Any] = {}  # what a factory or the catalog built it with
 
     def __init__(
         self,
@@ -74,7 +75,7 @@ class Problem:
     def with_data(self, data: Any) -> Self:
         """The same problem on other data."""
         changed = copy.copy(self)
-        changed.data = data
+        changed.data, changed.sizes = data, {}
         return changed
 
     def wrt(self, entry: str, at: Any = None) -> Self:

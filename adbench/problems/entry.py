@@ -45,8 +45,9 @@ class Entry:
         return sizes
 
     def build(self, /, **sizes: Any) -> Problem:
-        problem = copy.copy(self.factory(**self.resolve(sizes)))
-        problem.name = self.id
+        sizes = self.resolve(sizes)
+        problem = copy.copy(self.factory(**sizes))
+        problem.name, problem.sizes = self.id, sizes
         return problem
 
     def _within_limits(self, name: str, value: Any) -> int:

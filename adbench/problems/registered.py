@@ -9,7 +9,7 @@ from typing import Any
 from adbench.errors import InputError
 from adbench.problem.definition import Problem
 from adbench.problems.entry import Entry, Size
-from adbench.problems.usercode import call_factory
+from adbench.problems.usercode import call_factory, default_sizes
 
 # Without a stated limit, a size may grow to this many times its default.
 DEFAULT_GROWTH = 100
@@ -52,9 +52,8 @@ def entry_of(id: str, target: Any, fallback: str | None = None) -> Entry:
         raise InputError(f"{id} must return a problem unaided. Give a default for: {', '.join(required)}.")
     limits = getattr(inspect.unwrap(target), "__globals__", {}).get("LIMITS", {})
     sizes = {
-        name: _size(name, parameter.default, limits if isinstance(limits, Mapping) else {})
-        for name, parameter in inspect.signature(target).parameters.items()
-        if type(parameter.default) is int
+        name: _size(name, default, limits if isinstance(limits, Mapping) else {})
+        for name, default in default_sizes(target).items()
     }
     return Entry(id, _first_line(target.__doc__, fallback), sizes, partial(call_factory, target, id))
 

@@ -1,8 +1,10 @@
 """Runs users' files and factories, and reports what they raise as the user's error."""
 
+import copy
 import hashlib
 import importlib
 import importlib.util
+import inspect
 import linecache
 import re
 import sys
@@ -54,7 +56,19 @@ def call_factory(factory: Callable[..., Any], label: str, /, **arguments: Any) -
         raise InputError(
             f"{label} returned {problem!r:.60}, but must return an adbench.LogDensity or adbench.Function."
         )
+    problem = copy.copy(problem)
+    problem.sizes = {
+        name: value
+        for name, value in (default_sizes(factory) | arguments).items()
+        if name != "data" and isinstance(value, int | float | str)
+    }
     return problem
+
+
+def default_sizes(factory: Callable[..., Any]) -> dict[str, int]:
+    """A factory's sizes are its arguments that have a whole number as their default."""
+    parameters = inspect.signature(factory).parameters
+    return {name: each.default for name, each in parameters.items() if type(each.default) is int}
 
 
 @contextmanager

@@ -88,7 +88,7 @@ def heading(result: Result) -> str:
 
 
 def extent(result: Result) -> str:
-    """The number of parameters and, for a run of a sweep, its sizes."""
+    """The problem's sizes and its number of parameters."""
     sizes = [f"{name}={value}" for name, value in result.run.get("sizes", {}).items()]
     return ", ".join([*sizes, formatting.counted(result.run["dim"], "parameter")])
 

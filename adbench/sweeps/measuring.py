@@ -72,7 +72,7 @@ def measure(
 ) -> Measurement:
     problem, work = job.build()
     result = pipeline.run(problem, job.settings, pool=pool, progress=progress, cancel=cancel)
-    result.run["sizes"] = job.sizes
+    result.run["sizes"] |= job.sizes
     # Taken afterwards, since a runtime's first run installs its packages.
     return Measurement(result, work, this_setup(lineup.select(problem, job.settings)))
 

@@ -18,8 +18,8 @@ class Result:
     """A run's tables, whose columns are in `tables.COLUMNS`, and what is needed to read them.
 
     `run` is plain JSON data: `id` (time-ordered, and safe as a folder name), `created` (ISO 8601, UTC),
-    `problem`, `dim`, `command` ("compare" or "check"), `settings` (the fields of `Settings`, without the
-    points), `named` (the backends asked for by name), `notes` (sentences), `answer` (the last line of the
+    `problem`, `dim`, `sizes`, `command` ("compare" or "check"), `settings` (the fields of `Settings`, without
+    the points), `named` (the backends asked for by name), `notes` (sentences), `answer` (the last line of the
     report), `source_hash`, `data_hash` and `elapsed_seconds`.
     `environment` is plain JSON data too: `versions`, `machine`, `seed`, `threads` and both hashes.
     `code` maps a runtime to the source that it ran. `excerpts` maps "file:line" of a fault to that line.

@@ -91,3 +91,14 @@ def test_a_file_that_killed_its_process_can_be_skipped(tmp_path):
     heard = []
     found = catalog(tmp_path, skip={"fatal.py": "It crashed."}, loading=heard.append)
     assert (heard, found.broken, "sound" in found) == (["sound.py"], {"fatal.py": "It crashed."}, True)
+
+
+def test_a_problem_knows_the_sizes_that_it_was_built_with(tmp_path):
+    path = tmp_path / "sized.py"
+    path.write_text(
+        "import adbench\ndef problem(rows=5, dim=2, link='logit'): return adbench.LogDensity(min, dim=dim)"
+    )
+    built = catalog(tmp_path)["sized"].build(rows=7)
+    assert built.sizes == {"rows": 7, "dim": 2} and built.with_data([1]).sizes == {}
+    assert load_problem(str(path), sizes={"link": "probit"}).sizes == {"rows": 5, "dim": 2, "link": "probit"}
+    assert load_problem("loglik", sizes={"rows": 9}).sizes == {"rows": 9, "dim": 10}
