@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from adbench.frontends.numpy.carries import Irregular
+from adbench.frontends.numpy.padding import padded
 from adbench.frontends.numpy.rows import Rows
 from adbench.frontends.numpy.scans import ScanBuilder
 from adbench.frontends.numpy.steps import Step
@@ -16,6 +17,8 @@ from adbench.program.graph import Block, Node, Source, Value
 SHORTEST_LOOP = 5
 # Each kind of step is one arm of a branch on the data inside the folded loop.
 _MOST_KINDS = 64
+# Up to so many, steps of different sizes are cheaper as arms than padded to one size.
+_FEW_KINDS = 4
 # The first steps often differ from the rest, because their state is still a constant.
 _EXTRA_PEELS = (0, 1, 2, 4)
 
@@ -69,9 +72,18 @@ class Folder:
             for block in blocks:
                 self._rows.place(block, made)
             steps = [Step(block.nodes) for block in blocks]
+            if len({step.signature for step in steps}) > _FEW_KINDS:
+                steps = self._padded(steps, ends)
+                made |= {value for step in steps for value in step.results}
             if folded := self._scan(source, steps, ends, made):
                 return folded
         return [node for block in blocks for node in block.nodes]
+
+    def _padded(self, steps: list[Step], ends: list[int]) -> list[Step]:
+        nodes = padded(
+            [step.nodes for step in steps], lambda v, time: self._last_use.get(v, -1) >= ends[time]
+        )
+        return [step if new is step.nodes else Step(new) for step, new in zip(steps, nodes)]
 
     def _scan(
         self, source: Source | None, steps: list[Step], ends: list[int], made: set[Value]

@@ -189,7 +189,7 @@ def test_a_filled_recursion_carries_numbers_and_not_the_array(agrees):
 def test_an_unrolled_loop_is_reported_with_its_line(agrees):
     def growing(x, data):
         z = x[0] * data["y"]
-        return sum(z[:t].sum() ** 2 for t in range(1, len(z)))
+        return sum(np.sort(z[:t])[0] ** 2 for t in range(1, len(z)))
 
     (note,) = agrees(growing, make_data(30)).notes
     assert "unrolled" in note
