@@ -7,6 +7,7 @@ from adbench import __version__
 
 from . import failures, page
 from .guard import Guard
+from .requests import RunRequest, SweepRequest
 from .responses import refusals
 from .routes import catalog, runs, sweeps
 from .service import Service
@@ -32,4 +33,6 @@ def create_app(service: Service, token: str | None = None) -> FastAPI:
     app.include_router(page.router)
     failures.install(app)
     app.add_middleware(Guard, token=token)
+    for model in (RunRequest, SweepRequest):  # which no route declares, since FastAPI would parse them here
+        app.openapi()["components"]["schemas"][model.__name__] = model.model_json_schema()
     return app

@@ -1,16 +1,21 @@
 """The thread that takes jobs from the queue, one at a time, and sees each through the runner."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
+from adbench.errors import AdbenchError, BackendError, CancelledError
 from adbench.store import StoreError
 from adbench.store.queue import Job, Queue
+from adbench.workers.process import Worker
 
-from . import limits
-from .child import Child, ChildDiedError, Message
+from . import children, limits
 
 # How often a running job's status is read, since another server on the folder may have cancelled it.
 _POLL_SECONDS = 0.25
@@ -32,9 +37,11 @@ class Dispatcher:
         self._queue, self._changed = queue, changed
         self._wake, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._work, name="adbench-dispatcher", daemon=True)
+        self._runner: Worker | None = None
+        self._heard, self._said = 0.0, ""
 
-    def start(self, runner: Child) -> None:
-        self._runner = runner
+    def start(self, folder: str | None, out: str) -> None:
+        self._places = folder, out
         self._thread.start()
 
     def wake(self) -> None:
@@ -60,7 +67,8 @@ class Dispatcher:
                 self._wake.wait(_RETRY_SECONDS if self.trouble else None)
         with suppress(StoreError):
             self._record_failures()
-        self._runner.stop()
+        if self._runner:
+            self._runner.kill()
 
     def _record_failures(self) -> None:
         for job_id, error in list(self.unrecorded.items()):
@@ -72,60 +80,65 @@ class Dispatcher:
         started = time.monotonic()
         self._changed(job.id)
         try:
-            self._runner.begin(vars(job) | {"posted": job.posted.decode()})
-            self._conclude(job, self._follow(job))
-        except ChildDiedError as error:
-            self.unrecorded[job.id] = f"The process that ran this {error}. The next run gets a new one."
-        except StoreError as error:
+            if outcome := self._run(job):
+                self._queue.finish_sweep(job.id, **outcome)
+        except CancelledError:
+            try:
+                self._queue.requeue(job.id)  # which leaves a cancelled or finished job as it is
+            except StoreError as error:
+                self.unrecorded[job.id] = str(error)
+        except BackendError as error:
+            self.unrecorded[job.id] = f"The run stopped short. {error}"
+        except AdbenchError as error:
             self.unrecorded[job.id] = str(error)
         except Exception as error:
             _log.exception("Run %s failed", job.id)
-            self._runner.kill()
             self.unrecorded[job.id] = f"The server could not run this: {error}"
         self.last_seconds = time.monotonic() - started
         self._changed(job.id)
-        if self._runner.memory_bytes() > limits.RUNNER_BYTES:
-            self._runner.stop()
+        if self._runner and self._runner.resident_bytes() > limits.RUNNER_BYTES:
+            self._runner.kill()
 
-    def _follow(self, job: Job) -> Message | None:
-        """Record progress until the runner's last word. None if the job was stopped before that."""
-        heard, said = time.monotonic(), None
-        while not self._stopping.is_set() and not self._is_cancelled(job):
-            reply = self._runner.receive(_POLL_SECONDS)
-            if reply and "progress" not in reply:
-                return reply
-            if reply:
-                heard = time.monotonic()
-                if reply["progress"] != said:
-                    said = reply["progress"]
-                    with suppress(StoreError):  # a lost event is no reason to lose the run
-                        self._queue.report(job.id, said)
-                    self._changed(job.id)
-            elif time.monotonic() - heard > limits.SILENT_SECONDS:
-                self._runner.kill()
-                return {"error": f"The run made no progress for {limits.SILENT_SECONDS} s, and was stopped."}
-        self._interrupt()
-        return None
+    def _run(self, job: Job) -> dict[str, Any] | None:
+        """The runner's answer. Raises `CancelledError` if the job is cancelled or the server stops."""
+        self._runner = runner = children.living(self._runner, "runner")
+        self._heard, self._said = time.monotonic(), ""
+        with ThreadPoolExecutor(1, "adbench-runner") as thread:
+            answer = thread.submit(
+                runner.ask, "run", job, *self._places, timeout=math.inf, progress=partial(self._record, job)
+            )
+            while not _ends_soon(answer):
+                if self._stopping.is_set() or self._is_cancelled(job):
+                    _interrupt(runner, answer)
+                    raise CancelledError
+                if time.monotonic() - self._heard > limits.SILENT_SECONDS:
+                    runner.kill()
+                    silence = f"{limits.SILENT_SECONDS} s"
+                    raise AdbenchError(f"The run made no progress for {silence}, and was stopped.")
+        return answer.result()
+
+    def _record(self, job: Job, message: str) -> None:
+        self._heard = time.monotonic()
+        if message != self._said:
+            self._said = message
+            with suppress(StoreError):  # a lost event is no reason to lose the run
+                self._queue.report(job.id, message)
+            self._changed(job.id)
 
     def _is_cancelled(self, job: Job) -> bool:
         with suppress(StoreError):
             return self._queue.status(job.id) == "cancelled"
         return False
 
-    def _interrupt(self) -> None:
-        self._runner.cancel()
-        deadline = time.monotonic() + _GRACE_SECONDS
-        with suppress(ChildDiedError):
-            while time.monotonic() < deadline:
-                reply = self._runner.receive(_POLL_SECONDS)
-                if reply and "progress" not in reply:
-                    return
-        self._runner.kill()
 
-    def _conclude(self, job: Job, reply: Message | None) -> None:
-        if reply is None:
-            self._queue.requeue(job.id)  # which leaves a cancelled or finished job as it is
-        elif "error" in reply:
-            self.unrecorded[job.id] = reply["error"]
-        elif job.kind == "sweep":
-            self._queue.finish_sweep(job.id, **reply["value"])
+def _ends_soon(answer: Future[Any]) -> bool:
+    return bool(wait([answer], _POLL_SECONDS).done)
+
+
+def _interrupt(runner: Worker, answer: Future[Any]) -> None:
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while time.monotonic() < deadline:
+        runner.interrupt()  # again each time, since a job that is just starting forgets it
+        if _ends_soon(answer):
+            return
+    runner.kill()

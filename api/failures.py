@@ -1,7 +1,6 @@
 """Every refusal as a status and `{"detail": sentence}`."""
 
 import math
-from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -15,7 +14,7 @@ from adbench.store.database import storable
 from adbench.store.queue import KeyReusedError, QueueFullError
 
 from .frontdesk import NotFoundError
-from .requests import RunRequest, SweepRequest
+from .parsing import in_words
 
 _STATUSES = {
     NotFoundError: 404,
@@ -26,7 +25,6 @@ _STATUSES = {
     StoreError: 503,
     AdbenchError: 500,
 }
-_MOST_FAULTS = 5
 _LONGEST_RETRY_SECONDS = 300
 
 
@@ -51,22 +49,8 @@ async def _refused(request: Request, error: AdbenchError) -> JSONResponse:
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
-    if isinstance(error.body, bytes):
-        return _answer(422, "Send the body as JSON, with the header `Content-Type: application/json`.")
-    faults = error.errors()
-    sentences = [_sentence(fault) for fault in faults[:_MOST_FAULTS]]
-    if any(fault["type"] == "extra_forbidden" for fault in faults):
-        model = SweepRequest if request.url.path == "/sweeps" else RunRequest
-        sentences.append(f"The fields are: {', '.join(model.model_fields)}.")
-    return _answer(422, " ".join(sentences))
-
-
-def _sentence(fault: dict[str, Any]) -> str:
-    if fault["type"] == "json_invalid":
-        return f"The body is not JSON: {fault['ctx']['error']} (character {fault['loc'][-1]})."
-    place = ".".join(map(str, fault["loc"][1:] or fault["loc"]))
-    message = "There is no such field" if fault["type"] == "extra_forbidden" else fault["msg"]
-    return f"{place:.80}: {message.removeprefix('Value error, ')}."
+    """A fault in the query or a header. Bodies are read in a child process."""
+    return _answer(422, in_words([fault | {"loc": fault["loc"][1:]} for fault in error.errors()]))
 
 
 async def _wrong_method(request: Request, error: HTTPException) -> JSONResponse:

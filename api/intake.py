@@ -1,58 +1,110 @@
-"""The child process that describes problems, and tries a request before the server accepts it."""
+"""The child process that describes problems, and reads and tries a request before the server accepts it."""
 
-import functools
-import sys
+import hashlib
+import json
 import warnings
-from collections.abc import Callable
 from typing import Any
 
+from adbench import problems
 from adbench.backends import registry
 from adbench.comparison import pipeline
 from adbench.errors import InputError
 from adbench.problem.definition import Problem
 from adbench.problems import Catalog, Entry
 from adbench.problems.usercode import blamed_on_user
+from adbench.store.queue import Job
 from adbench.sweeps import grid
+from adbench.tables.result import new_run_id
+from adbench.workers import serving
 
-from . import owndata
-from .assemble import Shelf, entry_of, problem_of, settings_of
-from .child import Message, work
-
-
-def list_problems(catalog: Catalog) -> dict[str, Any]:
-    return {"problems": [_listed(entry) for entry in catalog.values()], "broken": catalog.broken}
-
-
-def describe_problem(catalog: Catalog, problem_id: str) -> dict[str, Any]:
-    entry = entry_of(catalog, problem_id)
-    problem = entry.build()
-    facts = {"dim": problem.dim, "operators": problem.operators, "data": owndata.describe(problem.data)}
-    return _listed(entry) | facts
+from . import limits, owndata, parsing
+from .assemble import problem_of, settings_of, sizes_of
+from .children import explained
+from .shelf import Shelf
 
 
-def list_backends(catalog: Catalog) -> dict[str, Any]:
-    backends = []
-    for runtime in registry.runtimes():
-        faults = [finding for finding in runtime.diagnose() if not finding.ok]
-        detail = " ".join(
-            f"{fault.subject}: {fault.detail.rstrip('.')}. {fault.remedy}".strip() for fault in faults
-        )
-        state = {"runtime": runtime.name, "available": not faults, "detail": detail}
-        backends += [{"name": name, **state} for name in runtime.backends]
-    return {"backends": backends}
+class Intake:
+    """`folder` is the server's folder of problems, if it has one."""
+
+    def __init__(self) -> None:
+        self._shelf = Shelf()
+
+    @explained
+    def list_built_in(self, folder: str | None) -> tuple[list[dict[str, Any]], list[str]]:
+        """The built-in problems, and the origins of the others. No user's code runs."""
+        return [_listed(entry) for entry in Catalog().values()], problems.origins(folder)
+
+    @explained
+    def list_origin(self, folder: str | None, origin: str) -> dict[str, Any]:
+        found, built_in = self._shelf.catalog(folder, origin.removesuffix(".py")), Catalog()
+        listed = [_listed(entry) for entry in found.values() if entry.id not in built_in]
+        return {"problems": listed, "broken": found.broken}
+
+    @explained
+    def describe_problem(self, folder: str | None, problem_id: str) -> dict[str, Any]:
+        entry = self._shelf.entry(folder, problem_id)
+        problem = entry.build()
+        facts = {"dim": problem.dim, "operators": problem.operators, "data": owndata.describe(problem.data)}
+        return _listed(entry) | facts
+
+    @explained
+    def list_backends(self, folder: str | None) -> dict[str, Any]:
+        backends = []
+        for runtime in registry.runtimes():
+            faults = [finding for finding in runtime.diagnose() if not finding.ok]
+            detail = " ".join(
+                f"{fault.subject}: {fault.detail.rstrip('.')}. {fault.remedy}".strip() for fault in faults
+            )
+            state = {"runtime": runtime.name, "available": not faults, "detail": detail, "default": True}
+            backends += [{"name": name, **state} for name in runtime.backends]
+        return {"backends": backends}
+
+    @explained
+    def fingerprint(self, folder: str | None, kind: str, body: bytes) -> str:
+        """What tells a repeated request from another one with the same idempotency key."""
+        return _fingerprint(kind, parsing.parsed(kind, body))
+
+    @explained
+    def accept(self, folder: str | None, kind: str, body: bytes) -> tuple[Job, str]:
+        """The job that a sound request makes, without the posted data, and the request's fingerprint."""
+        request = parsing.parsed(kind, body)
+        entry = self._shelf.entry(folder, request["problem_id"])
+        if kind == "sweep":
+            _check_sweep(entry, request)
+            command, sizes = "sweep", request["grid"]
+        else:
+            command, sizes = "compare" if request["timed"] else "check", _check_run(entry, request)
+        job = Job(new_run_id(), kind, entry.id, command, _brief(request), sizes)
+        return job, _fingerprint(kind, request)
 
 
-def check_run(catalog: Catalog, request: dict[str, Any]) -> None:
-    problem = problem_of(catalog, request)
-    pipeline.validate(problem, settings_of(request))
+def _check_run(entry: Entry, request: dict[str, Any]) -> dict[str, int]:
+    """The sizes of the run, if it can be accepted."""
+    built = entry.build(**request["sizes"])
+    problem = problem_of(built, request)
+    sizes = sizes_of(problem, built, entry)
     if problem.function and ("data" in request or "x0" in request):
         _call_once(problem)
+    pipeline.validate(problem, settings_of(request))
+    return sizes
 
 
-def check_sweep(catalog: Catalog, request: dict[str, Any]) -> None:
-    entry = entry_of(catalog, request["problem_id"])
+def _check_sweep(entry: Entry, request: dict[str, Any]) -> None:
     cells = [entry.resolve(sizes) for sizes in grid.points(request["grid"])]
-    pipeline.validate(entry.build(**cells[0]), settings_of(request))
+    # Every size is at its largest in the last one.
+    pipeline.validate(entry.build(**cells[-1]), settings_of(request))
+
+
+def _brief(request: dict[str, Any]) -> dict[str, Any]:
+    """The request as the history keeps it. `omitted` names the fields that it does not."""
+    numbers = {"x0": len(request.get("x0", ())), "points": sum(map(len, request.get("points", ())))}
+    short = [name for name, count in numbers.items() if count <= limits.KEPT_NUMBERS]
+    omitted = [name for name in parsing.BULKY if name in request and name not in short]
+    return {name: value for name, value in request.items() if name not in omitted} | {"omitted": omitted}
+
+
+def _fingerprint(kind: str, request: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps([kind, request], sort_keys=True).encode()).hexdigest()
 
 
 def _listed(entry: Entry) -> dict[str, Any]:
@@ -75,15 +127,5 @@ def _call_once(problem: Problem) -> None:
         ) from None
 
 
-_ACTIONS: dict[str, Any] = {
-    action.__name__: action
-    for action in (list_problems, describe_problem, list_backends, check_run, check_sweep)
-}
-
-
-def _handle(shelf: Shelf, task: Message, progress: Callable[[str], None], cancel: object) -> Any:
-    return _ACTIONS[task["action"]](shelf.catalog(progress), *task["arguments"])
-
-
 if __name__ == "__main__":
-    work(functools.partial(_handle, Shelf(sys.argv[1])))
+    serving.serve(Intake())

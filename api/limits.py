@@ -3,6 +3,8 @@
 BODY_BYTES = 16 << 20
 POINTS = 100
 NAMES = 32  # of backends, or of operators
+ENTRIES = 1000  # of `data`, `sizes` or `grid`
+KEPT_NUMBERS = 1000  # of `x0`, or of `points`, for the history to keep that field
 SWEEP_CELLS = 64
 THREADS = 256
 STEP_SECONDS = 3600  # the largest `timeout`
@@ -11,9 +13,8 @@ PAGE_ROWS = 1000
 QUEUE = 64
 INTEGER = 2**53 - 1  # the largest that every JSON library holds exactly
 
-# Building a request's problem and calling it once in NumPy, before the request is accepted.
+# Reading a request, building its problem and calling that once in NumPy, before the request is accepted.
 CHECK_SECONDS = 60
-CHECK_BYTES = 4 << 30
 
 # A run that says nothing for this long is stuck in its own function, and would block the queue for ever.
 SILENT_SECONDS = 2 * STEP_SECONDS

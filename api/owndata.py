@@ -22,7 +22,7 @@ _TYPE_NAMES = {"b": "boolean", "i": "integer", "u": "integer", "f": "number"}
 
 def describe(data: Any) -> dict[str, dict[str, Any]]:
     """The shape and type of each entry that a request may replace."""
-    arrays = {name: np.asarray(value) for name, value in _entries(data).items()}
+    arrays = {name: np.asarray(value) for name, value in entries(data).items()}
     return {
         name: {"shape": array.shape, "type": _TYPE_NAMES[array.dtype.kind]} for name, array in arrays.items()
     }
@@ -30,12 +30,12 @@ def describe(data: Any) -> dict[str, dict[str, Any]]:
 
 def replaced(data: Any, given: Mapping[str, Any]) -> Any:
     """A copy of `data`, of the same type, with the given entries replaced."""
-    entries = _entries(data)
+    known = entries(data)
     for name in given:
-        if name not in entries:
-            known = ", ".join(entries) or "none"
-            raise InputError(f"The data has no numeric entry {name!r:.60}. A request may give: {known}.")
-    new = {name: _like(entries[name], value, f"data.{name}") for name, value in given.items()}
+        if name not in known:
+            names = ", ".join(known) or "none"
+            raise InputError(f"The data has no numeric entry {name!r:.60}. A request may give: {names}.")
+    new = {name: _like(known[name], value, f"data.{name}") for name, value in given.items()}
     if isinstance(data, pd.DataFrame):
         return _with_columns(data, new)
     if hasattr(data, "_replace"):
@@ -52,7 +52,7 @@ def replaced(data: Any, given: Mapping[str, Any]) -> Any:
     return changed
 
 
-def _entries(data: Any) -> dict[str, Any]:
+def entries(data: Any) -> dict[str, Any]:
     if hasattr(data, "_asdict"):
         data = data._asdict()
     elif dataclasses.is_dataclass(data):

@@ -75,7 +75,8 @@ class Listed(BaseModel):
 class _Detailed(Listed):
     progress: str | None = Field(description="What it is doing, or why it waits. Null once it has ended.")
     request: dict[str, Any] | None = Field(
-        description="Without `data`, `points` and `x0`. Null for a run from the CLI."
+        description="Null for a run from the CLI. `omitted` lists the fields that were given but not kept: "
+        "`data`, and a long `x0` or `points`."
     )
 
 
@@ -152,6 +153,7 @@ class Problems(BaseModel):
 class Backend(BaseModel):
     name: str
     runtime: str
+    default: bool = Field(description="Whether `all` includes it.")
     available: bool = Field(description="False also while a runtime awaits the set-up of its first run.")
     detail: str = Field(description="What is missing, and the remedy.")
 

@@ -50,8 +50,8 @@ def serve(
         )
         server = uvicorn.Server(config)
         service.stopping = lambda: server.should_exit
-        with service.running():
-            for origin, reason in service.problems["broken"].items():
+        with service.running() as broken:
+            for origin, reason in broken.items():
                 print(f"Skipped {origin}: {reason}", file=sys.stderr)
             print(f"adbench is serving {service.store.root} at {_address(listener)}", flush=True)
             server.run([listener])

@@ -1,19 +1,17 @@
 """What the routes ask for, with no HTTP in it: submit, look up, wait and cancel."""
 
 import asyncio
-import hashlib
-import json
+import dataclasses
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import IO, Any, cast
 
 from starlette.concurrency import run_in_threadpool
 
 from adbench.store import Store
-from adbench.store.queue import Job, Queue
+from adbench.store.queue import Queue
 from adbench.store.status import UNFINISHED
-from adbench.tables.result import new_run_id
 
 from . import limits
 from .dispatcher import Dispatcher
@@ -23,8 +21,6 @@ from .frontdesk import FrontDesk, NotFoundError
 _POLL_SECONDS = 0.5
 # A runtime that was missing may have been installed since, so that finding is not kept for long.
 _DIAGNOSIS_SECONDS = 60.0
-# Fields that may run to megabytes. They are stored apart, so that asking for a status never reads them.
-_BULKY = ("data", "points", "x0")
 
 
 class Service:
@@ -33,46 +29,34 @@ class Service:
         self.queue = Queue(store, queue_limit)
         self.desk = FrontDesk(problems, max(queue_limit, limits.QUEUE))
         self.dispatcher = Dispatcher(self.queue, self._changed)
-        self.problems: dict[str, Any] = {}
         self.stopping: Callable[[], bool] = lambda: False
         self._watchers: set[tuple[str, asyncio.AbstractEventLoop, asyncio.Event]] = set()
         self._backends: tuple[float, dict[str, Any]] = (0.0, {})
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self) -> Iterator[dict[str, str]]:
+        """Gives each file that cannot be loaded at the start, with the reason."""
         with ExitStack() as stack:
             stack.callback(self.desk.close)
-            self.problems = self.desk.open()
+            broken = self.desk.listing()["broken"]
             stack.enter_context(self.queue.owned())
-            self.dispatcher.start(self.desk.child("runner", str(self.store.root)))
+            self.dispatcher.start(self.desk.folder, str(self.store.root))
             stack.callback(self.dispatcher.stop)
-            yield
+            yield broken
+
+    async def ask(self, method: str, *arguments: Any) -> Any:
+        return await self.desk.in_turn(self.desk.ask, method, *arguments)
 
     async def backends(self) -> dict[str, Any]:
         if time.monotonic() > self._backends[0]:
-            found = await self.desk.ask("list_backends")
+            found = await self.ask("list_backends")
             all_there = all(backend["available"] for backend in found["backends"])
             self._backends = (float("inf") if all_there else time.monotonic() + _DIAGNOSIS_SECONDS, found)
         return self._backends[1]
 
-    async def submit(self, kind: str, request: dict[str, Any], key: str | None) -> str:
-        """Check a request, store it durably, and return its id."""
-        fingerprint = await run_in_threadpool(_fingerprint, [kind, request]) if key else ""
-        if key and (earlier := await run_in_threadpool(self.queue.repeated, key, fingerprint)):
-            return earlier
-        await self.desk.ask(f"check_{kind}", request)
-        command = "sweep" if kind == "sweep" else "compare" if request["timed"] else "check"
-        bulk = {name: request[name] for name in _BULKY if name in request}
-        brief = {name: value for name, value in request.items() if name not in bulk}
-        job = Job(
-            new_run_id(),
-            kind,
-            request["problem_id"],
-            command,
-            brief,
-            json.dumps(bulk).encode() if bulk else b"",
-        )
-        return await run_in_threadpool(self._enqueue, job, key, fingerprint)
+    async def submit(self, kind: str, body: IO[bytes], key: str | None) -> str:
+        """Check a request, store it durably, and return its id. One body at a time is read into memory."""
+        return await self.desk.in_turn(self._submit, kind, body, key)
 
     def describe(self, job_id: str, kind: str) -> dict[str, Any]:
         failures = dict(self.dispatcher.unrecorded)  # first, or one recorded meanwhile would be in neither
@@ -118,8 +102,14 @@ class Service:
             latest = job
         return latest
 
-    def _enqueue(self, job: Job, key: str | None, fingerprint: str) -> str:
-        job_id = self.queue.submit(job, key, fingerprint)
+    def _submit(self, kind: str, file: IO[bytes], key: str | None) -> str:
+        body = file.read()
+        if key and self.queue.knows(key):
+            return cast(str, self.queue.repeated(key, self.desk.ask("fingerprint", kind, body)))
+        job, fingerprint = self.desk.ask("accept", kind, body)
+        if job.request["omitted"]:
+            job = dataclasses.replace(job, posted=body)
+        job_id = self.queue.submit(job, key, fingerprint if key else "")
         self.dispatcher.wake()
         return job_id
 
@@ -128,10 +118,6 @@ class Service:
             if watched == job_id:
                 with suppress(RuntimeError):  # the loop has closed
                     loop.call_soon_threadsafe(change.set)
-
-
-def _fingerprint(request: Any) -> str:
-    return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
 
 
 def _with_failure(job: dict[str, Any], failures: dict[str, str]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from adbench.problems.entry import Entry, Size
 from adbench.problems.registered import entries_of, entry_of
 from adbench.problems.usercode import blamed_on_user, read_source, run_file
 
-__all__ = ["Catalog", "Entry", "Size", "catalog"]
+__all__ = ["Catalog", "Entry", "Size", "catalog", "origins"]
 
 ENTRY_POINT_GROUP = "adbench.problems"
 
@@ -36,13 +36,13 @@ class Catalog(Mapping[str, Entry]):
     def require(self, id: str) -> Entry:
         if id in self:
             return self[id]
-        reason = self.broken.get(id) or self.broken.get(f"{id}.py")
-        cause = (
-            f"The problem {id!r} could not be loaded. {reason}\n"
-            if reason
-            else f"Unknown problem {id!r:.80}. "
-        )
-        raise InputError(f"{cause}The problems are: {', '.join(self)}.")
+        raise InputError(f"{self.why_absent(id)}The problems are: {', '.join(self)}.")
+
+    def why_absent(self, id: str) -> str:
+        """A sentence that ends in a space or a new line."""
+        if reasons := [reason for origin, reason in self.broken.items() if _may_define(origin, id)]:
+            return f"The problem {id!r:.80} could not be loaded. {reasons[0]}\n"
+        return f"Unknown problem {id!r:.80}. "
 
     def _add(self, origin: str, load: Callable[[], list[Entry]]) -> None:
         try:
@@ -55,25 +55,25 @@ class Catalog(Mapping[str, Entry]):
                 self.broken[origin] = f"The id {entry.id!r} is taken. Rename {origin}."
 
 
-def catalog(
-    folder: str | Path | None = None,
-    *,
-    skip: Mapping[str, str] | None = None,
-    loading: Callable[[str], None] = lambda origin: None,
-) -> Catalog:
+def catalog(folder: str | Path | None = None, *, only: str | None = None) -> Catalog:
     """List the problems. This runs users' files, and builds no built-in problem.
 
-    `loading` hears of each file or entry point before it runs, so that a watching process knows which one
-    crashed or hung. It can then try again with that one in `skip`, mapped to the reason.
+    Given an id as `only`, it runs just the files and entry points that may define that id.
     """
     found = Catalog()
     for origin, load in _sources(folder):
-        if skip and origin in skip:
-            found.broken[origin] = skip[origin]
-        else:
-            loading(origin)
+        if only is None or _may_define(origin, only):
             found._add(origin, load)
     return found
+
+
+def origins(folder: str | Path | None = None) -> list[str]:
+    """The names of the entry points and files that `catalog` would run."""
+    return [origin for origin, _ in _sources(folder)]
+
+
+def _may_define(origin: str, id: str) -> bool:
+    return f"{id}.".startswith(f"{origin.removesuffix('.py')}.")
 
 
 def _sources(folder: str | Path | None) -> Iterator[tuple[str, Callable[[], list[Entry]]]]:

@@ -45,6 +45,7 @@ class Job:
     problem: str
     command: str
     request: dict[str, Any]
+    sizes: dict[str, Any]
     posted: bytes = b""
 
 
@@ -67,6 +68,11 @@ class Queue:
                 posted.discard_spent(self._database.folder, connection)
             yield
 
+    def knows(self, key: str) -> bool:
+        """Whether a job was accepted with this idempotency key."""
+        with self._database.reading() as connection:
+            return bool(connection.execute("SELECT 1 FROM jobs WHERE idempotency_key = ?", (key,)).fetchone())
+
     def repeated(self, key: str | None, fingerprint: str) -> str | None:
         """The id of the job that was accepted with this idempotency key, if there is one."""
         with self._database.reading() as connection:
@@ -74,7 +80,6 @@ class Queue:
 
     def submit(self, job: Job, key: str | None, fingerprint: str) -> str:
         """Store a job durably and return its id, or the id of the job that already has `key`."""
-        sizes = job.request.get("grid") or job.request.get("sizes", {})
         with self._database.writing() as connection:
             if earlier := _repeated(connection, key, fingerprint):
                 return earlier
@@ -84,7 +89,7 @@ class Queue:
             connection.execute(
                 "INSERT INTO runs (id, kind, status, problem, command, created, sizes) "
                 "VALUES (?, ?, 'queued', ?, ?, ?, ?)",
-                (job.id, job.kind, storable(job.problem), job.command, now(), json.dumps(sizes)),
+                (job.id, job.kind, storable(job.problem), job.command, now(), json.dumps(job.sizes)),
             )
             (number,) = connection.execute("SELECT last_insert_rowid()").fetchone()
             connection.execute(
@@ -115,7 +120,8 @@ class Queue:
                     continue
                 move(connection, row["number"], "running", "Started")
                 request = rows.read_document(connection, row["number"], "request")
-                return Job(row["id"], row["kind"], row["problem"], row["command"], request, content)
+                sizes = listed(row)["sizes"]
+                return Job(row["id"], row["kind"], row["problem"], row["command"], request, sizes, content)
         return None
 
     def report(self, job_id: str, message: str) -> None:

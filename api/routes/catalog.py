@@ -13,21 +13,21 @@ router = APIRouter(tags=["server"])
 open_router = APIRouter(tags=["server"])
 
 
-@router.get("/problems", response_model=Problems)
+@router.get("/problems", response_model=Problems, responses=refusals(422, 429))
 async def list_problems(service: TheService) -> Any:
-    """The problems that can be run, with the limits of their sizes."""
-    return service.problems
+    """The problems that can be run as their files are now, with the limits of their sizes."""
+    return await service.desk.in_turn(service.desk.listing)
 
 
 @router.get("/problems/{problem_id}", response_model=ProblemDetails, responses=refusals(404, 422, 429))
 async def get_problem(service: TheService, problem_id: str) -> Any:
     """A problem's parameters, operators and data."""
-    return await service.desk.ask("describe_problem", problem_id)
+    return await service.ask("describe_problem", problem_id)
 
 
 @router.get("/backends", response_model=Backends, responses=refusals(429))
 async def list_backends(service: TheService) -> Any:
-    """The backends that `all` means, and whether each is installed."""
+    """The backends, and whether each is installed."""
     return await service.backends()
 
 

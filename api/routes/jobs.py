@@ -1,6 +1,8 @@
 """What runs and sweeps share: submitting, listing, cancelling and progress events."""
 
 import math
+import re
+import tempfile
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -9,7 +11,10 @@ from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, R
 from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
+from adbench.errors import InputError
+from adbench.store import DiskFullError
 from adbench.store.status import UNFINISHED
 
 from .. import limits
@@ -17,6 +22,8 @@ from ..responses import Accepted, Event, Status, refusals
 from ..service import Service
 
 _STREAM = "text/event-stream"
+_JSON = re.compile(r"application/([\w.-]+\+)?json\s*(;|$)", re.IGNORECASE)
+_BYTES_IN_MEMORY = 1 << 18
 _MEDIA_TYPES = {
     "csv": "text/csv",
     "html": "text/html",
@@ -69,16 +76,39 @@ class Following:
     ] = 0
 
 
+def body(model: type[BaseModel], examples: dict[str, Any]) -> dict[str, Any]:
+    """The OpenAPI description of a body that the route leaves to a child process."""
+    schema = {"$ref": f"#/components/schemas/{model.__name__}"}
+    content = {"application/json": {"schema": schema, "examples": examples}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+async def _accepted(service: Service, kind: str, request: Request, key: str | None) -> str:
+    # A form on another site cannot send this type.
+    if not _JSON.match(request.headers.get("content-type", "")):
+        raise InputError("Send the body as JSON, with the header `Content-Type: application/json`.")
+    # A large body waits for its turn in a file that has no name, so that many of them take no memory.
+    with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY) as file:
+        try:
+            async for piece in request.stream():
+                await run_in_threadpool(file.write, piece)
+            file.seek(0)
+        except ClientDisconnect:
+            raise HTTPException(400, "The body broke off.") from None
+        except OSError as error:
+            raise DiskFullError(f"The server has no room for the body: {error.strerror}.") from None
+        return await service.submit(kind, file, key)
+
+
 async def submit(
     service: Service,
     kind: str,
-    body: BaseModel,
+    request: Request,
     key: str | None,
     wait: float,
     present: Callable[[Service, dict[str, Any]], BaseModel],
 ) -> Response:
-    request = {name: value for name, value in body if value is not None}
-    job = await service.wait(await service.submit(kind, request, key or None), kind, wait)
+    job = await service.wait(await _accepted(service, kind, request, key or None), kind, wait)
     headers = {"Location": f"/{kind}s/{job['id']}"}
     if wait and job["status"] not in UNFINISHED:
         answer = await run_in_threadpool(present, service, job)

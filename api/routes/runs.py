@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from adbench.reports import jsonform, markdown
@@ -18,15 +18,15 @@ from .jobs import Filters, Following, Key, TheService, Wait
 router = APIRouter(tags=["runs"])
 
 
-@router.post("/benchmark", response_model=Run, responses=jobs.SUBMIT_RESPONSES)
-async def start_run(
-    service: TheService,
-    body: Annotated[RunRequest, Body(openapi_examples=RUN_EXAMPLES)],
-    wait: Wait = 0,
-    key: Key = None,
-) -> Response:
+@router.post(
+    "/benchmark",
+    response_model=Run,
+    responses=jobs.SUBMIT_RESPONSES,
+    openapi_extra=jobs.body(RunRequest, RUN_EXAMPLES),
+)
+async def start_run(service: TheService, request: Request, wait: Wait = 0, key: Key = None) -> Response:
     """Queue a comparison. The answer is 202, or 200 with the whole run if it ends within `wait` seconds."""
-    return await jobs.submit(service, "run", body, key, wait, _present)
+    return await jobs.submit(service, "run", request, key, wait, _present)
 
 
 @router.get("/runs", response_model=RunPage, responses=refusals(422))

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
 from ..requests import SWEEP_EXAMPLES, SweepRequest
 from ..responses import Events, Sweep, SweepPage, refusals
@@ -13,15 +13,15 @@ from .jobs import Filters, Following, Key, TheService, Wait
 router = APIRouter(tags=["sweeps"])
 
 
-@router.post("/sweeps", response_model=Sweep, responses=jobs.SUBMIT_RESPONSES)
-async def start_sweep(
-    service: TheService,
-    body: Annotated[SweepRequest, Body(openapi_examples=SWEEP_EXAMPLES)],
-    wait: Wait = 0,
-    key: Key = None,
-) -> Response:
+@router.post(
+    "/sweeps",
+    response_model=Sweep,
+    responses=jobs.SUBMIT_RESPONSES,
+    openapi_extra=jobs.body(SweepRequest, SWEEP_EXAMPLES),
+)
+async def start_sweep(service: TheService, request: Request, wait: Wait = 0, key: Key = None) -> Response:
     """Queue a sweep. The answer is 202, or 200 with the whole sweep if it ends within `wait` seconds."""
-    return await jobs.submit(service, "sweep", body, key, wait, _present)
+    return await jobs.submit(service, "sweep", request, key, wait, _present)
 
 
 @router.get("/sweeps", response_model=SweepPage, responses=refusals(422))

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -34,7 +35,8 @@ class Server:
 
     def __init__(self, folder, **options):
         self.out, self.lock, self.log = folder / "out", folder / "lock", folder / f"{id(self)}.log"
-        self.options = {"port": 0, "out": str(self.out), "problems": str(PROBLEMS), **options}
+        self.problems = shutil.copytree(PROBLEMS, folder / "problems", dirs_exist_ok=True)
+        self.options = {"port": 0, "out": str(self.out), "problems": str(self.problems), **options}
         self.start()
 
     def start(self):

@@ -59,7 +59,9 @@ def client_of(tmp_path):
 def test_host_and_origin(client_of, headers, status):
     client = client_of()
     assert client.get("/runs", headers=headers).status_code == status
-    assert client.post("/benchmark", json={}, headers=headers).status_code == (422 if status == 200 else 403)
+    assert client.post("/benchmark", content="", headers=headers).status_code == (
+        422 if status == 200 else 403
+    )
 
 
 def test_every_route_but_the_page_and_health_needs_the_token(client_of):

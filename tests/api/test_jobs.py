@@ -1,5 +1,4 @@
 import resource
-import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -57,7 +56,7 @@ def test_a_problem_that_raises_crashes_or_hangs_costs_only_its_own_run(server, u
     raised = server.run(sizes={"trouble": 2})
     assert (raised["status"], raised["summary"]) == ("failed", None)
     assert "toy.py:" in raised["error"] and "no luck" in raised["error"]
-    assert f"signal {signal.SIGSEGV.value}" in server.run(sizes={"trouble": 1})["error"]
+    assert "SIGSEGV" in server.run(sizes={"trouble": 1})["error"]
 
     assert server.run(sizes={"trouble": 2})["status"] == "failed"  # so that the next runner is up
     runner = server.runner()

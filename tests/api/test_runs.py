@@ -48,6 +48,9 @@ def test_own_data_points_and_x0_are_what_runs(server):
     results = table(server, run, "checks").set_index("component")["result"]
     assert list(results[["x[0]", "x[1]", "x[2]"]]) == [56, -2, -3]
     assert "own data for: y" in run["notes"][-1] and "data" not in run["request"]
+    assert run["request"].items() >= {"omitted": ["data"], "x0": [0.1, 0.2, 0.3]}.items()
+    assert run["sizes"] == {"dim": 3, "trouble": 0}
+    assert not list(server.out.glob(".posted-*"))
 
     plain = table(server, server.run(points=[[1, 2]]), "checks").set_index("component")["result"]
     assert plain["x[0]"] == 0
@@ -106,6 +109,38 @@ def test_a_sweep(server):
     assert server.http.get(f"/runs/{sweep['id']}").status_code == 404
 
 
+MODEL = """
+import numpy as np, adbench
+from pathlib import Path
+from {stem}_parts.prior import shift
+scale = float(Path(__file__).with_suffix(".txt").read_text())
+def f(x, data):
+    return scale * x[0] + shift(x) + {constant}
+problem = adbench.LogDensity(f, dim=1, gradient=lambda x, data: np.array([scale]))
+"""
+
+
+def test_each_run_uses_the_files_as_they_are_now(server):
+    def value(constant, shift, scale):
+        (server.problems / "fresh.py").write_text(MODEL.format(stem="fresh", constant=constant))
+        (server.problems / "fresh_parts" / "prior.py").write_text(f"def shift(x):\n    return {shift}\n")
+        (server.problems / "fresh.txt").write_text(str(scale))
+        checks = table(server, server.run(problem_id="fresh", points=[[1]]), "checks").set_index("component")
+        assert checks["result"]["value"] == checks["reference"]["value"]
+        return checks["result"]["value"]
+
+    def listed():
+        return [problem["id"] for problem in server.http.get("/problems").json()["problems"]]
+
+    assert "fresh" not in listed()
+    (server.problems / "fresh_parts").mkdir()
+    edits = [(1, 10, 100), (2, 10, 100), (2, 20, 100), (2, 20, 200)]
+    assert [value(*edit) for edit in edits] == [111, 112, 122, 222]
+    assert "fresh" in listed()
+    (server.problems / "fresh.py").unlink()
+    assert "fresh" not in listed() and server.post(problem_id="fresh").status_code == 404
+
+
 def test_the_catalog(server):
     listing = server.http.get("/problems").json()
     assert {"loglik", "toy"} <= {problem["id"] for problem in listing["problems"]}
@@ -135,6 +170,23 @@ def test_the_catalog(server):
         ({"data": {"file": "other.csv"}}, 422, "A request may give: y"),
         ({"data": {"y": "y.csv"}}, 422, "data.y must be a number"),
         ({"problem_id": "loglik", "backends": "jax", "data": {"y": [1, 0]}}, 422, "shapes agree"),
+        ({"sizes": {f"n{n}": "" for n in range(1001)}}, 422, "1,001 entries"),
+        ({"x0": [0.5] * 51}, 422, "own data is too large. toy needs a whole number from 1 to 50 for dim"),
+        (
+            {"problem_id": "gaussian-process", "backends": "jax", "data": dict.fromkeys("ty", [1] * 90_000)},
+            422,
+            "from 2 to 2,000 for rows, but got 90000",
+        ),
+        (
+            {
+                "problem_id": "loglik",
+                "backends": "jax",
+                "sizes": {"rows": 1, "dim": 100_000},
+                "operators": "hessian",
+            },
+            422,
+            "80 GB",
+        ),
     ],
 )
 def test_a_bad_request_is_refused_with_its_cause(server, fields, status, words):

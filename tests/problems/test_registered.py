@@ -2,7 +2,7 @@ import pytest
 
 from adbench.errors import InputError, UserCodeError
 from adbench.loading import load_problem
-from adbench.problems import Size, catalog
+from adbench.problems import Size, catalog, origins
 
 PRELUDE = "import adbench\ndef f(x, data):\n    return x @ x\n"
 READY = PRELUDE + "problem = adbench.LogDensity(f, x0=[1, 2])\n"
@@ -85,12 +85,11 @@ def test_a_missing_folder_is_refused(tmp_path):
         catalog(tmp_path / "absent")
 
 
-def test_a_file_that_killed_its_process_can_be_skipped(tmp_path):
-    (tmp_path / "fatal.py").write_text("raise KeyboardInterrupt")
+def test_one_id_runs_only_its_own_file(tmp_path):
+    (tmp_path / "so.py").write_text("raise KeyboardInterrupt")
     (tmp_path / "sound.py").write_text(READY)
-    heard = []
-    found = catalog(tmp_path, skip={"fatal.py": "It crashed."}, loading=heard.append)
-    assert (heard, found.broken, "sound" in found) == (["sound.py"], {"fatal.py": "It crashed."}, True)
+    assert "sound" in catalog(tmp_path, only="sound")
+    assert origins(tmp_path) == ["so.py", "sound.py"]
 
 
 def test_a_problem_knows_the_sizes_that_it_was_built_with(tmp_path):

@@ -10,7 +10,9 @@ PRIVATE = b'{"y": [271828182845]}'
 
 
 def submit(queue, job_id, key=None, fingerprint="", kind="run"):
-    return queue.submit(Job(job_id, kind, "toy", "compare", {"problem_id": "toy"}, PRIVATE), key, fingerprint)
+    return queue.submit(
+        Job(job_id, kind, "toy", "compare", {"problem_id": "toy"}, {"rows": 3}, PRIVATE), key, fingerprint
+    )
 
 
 @pytest.fixture
@@ -24,7 +26,7 @@ def test_jobs_run_in_order_and_say_why_they_wait(queue):
     submit(queue, "b")
     submit(queue, "s", kind="sweep")
     submit(queue, "a")
-    assert queue.claim() == Job("b", "run", "toy", "compare", {"problem_id": "toy"}, PRIVATE)
+    assert queue.claim() == Job("b", "run", "toy", "compare", {"problem_id": "toy"}, {"rows": 3}, PRIVATE)
     queue.report("b", "Timing")
     assert queue.describe("b", "run")["progress"] == "Timing"
     assert "2 ahead" in queue.describe("a", "run")["progress"]

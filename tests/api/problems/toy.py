@@ -1,7 +1,6 @@
 import os
 import signal
 import sys
-from pathlib import Path
 
 import numpy as np
 
@@ -24,7 +23,7 @@ def problem(dim=2, trouble=0):
     """A normal mean <img src=x onerror=alert(1)>"""
     print("a stray print must not confuse the server")
     # These strike only once the request has been accepted.
-    if Path(sys.argv[0]).stem == "runner":
+    if "adbench.api.runner" in sys.argv:
         if trouble == 1:
             os.kill(os.getpid(), signal.SIGSEGV)
         if trouble == 2:
