@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from adbench.backends.pool import Pool
     from adbench.comparison.pipeline import check, compare
     from adbench.errors import AdbenchError, BackendError, InputError
+    from adbench.handover.export import export
     from adbench.handover.fastest import fastest
     from adbench.handover.prepared import prepare
     from adbench.problem.definition import Function, LogDensity
@@ -26,6 +27,7 @@ _HOMES = {
     "Result": "tables.result",
     "check": "comparison.pipeline",
     "compare": "comparison.pipeline",
+    "export": "handover.export",
     "fastest": "handover.fastest",
     "prepare": "handover.prepared",
     "scale_gradient": "problem.gradient_scaling",
@@ -42,6 +44,7 @@ __all__ = [
     "Result",
     "check",
     "compare",
+    "export",
     "fastest",
     "prepare",
     "scale_gradient",

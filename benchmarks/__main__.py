@@ -7,7 +7,7 @@ import traceback
 
 from adbench.backends import registry, versions
 from adbench.backends.pool import Pool
-from benchmarks import answers, generated, overhead, repeatability, scale, service
+from benchmarks import answers, generated, handover, repeatability, scale, service
 from benchmarks.bench import Bench, SkippedError
 
 SECTIONS = {
@@ -17,7 +17,10 @@ SECTIONS = {
     "checking": answers.cost_of_checking,
     "repeatability": repeatability.between_runs,
     "ties": repeatability.ties,
-    "overhead": overhead.of_a_prepared_call,
+    "long-run": repeatability.long_run,
+    "overhead": handover.overhead,
+    "new-data": handover.new_data,
+    "stan": handover.against_stan,
     "listing": service.listing,
     "many-rows": scale.many_rows,
     "growth": scale.growth,

@@ -10,7 +10,7 @@ import numpy as np
 
 from adbench.backends import registry
 from adbench.backends.contract import Code
-from adbench.timing import sampling
+from adbench.timing.clocks import Clock
 from adbench.workers.process import Worker
 from benchmarks.bench import ROOT, shared_file
 
@@ -40,7 +40,7 @@ def worker_for(backend: str) -> Iterator[Worker]:
         "BASELINE_RUNTIME": registry.runtime_of(backend).name,
         "BASELINE_FOLDER": str(shared_file("baselines/run.py").parent),
     }
-    worker = Worker({**variables(backend), **where}, threads=1)
+    worker = Worker("adbench.backends.server", {**variables(backend), **where}, threads=1)
     try:
         worker.ask("start", "benchmarks.handwritten", 1, timeout=_STEP_SECONDS)
         yield worker
@@ -50,7 +50,7 @@ def worker_for(backend: str) -> Iterator[Worker]:
 
 def prepare(
     worker: Worker, backend: str, operator: str, model: str, data: dict[str, Any], x0: np.ndarray
-) -> tuple[np.ndarray, sampling.Clock]:
+) -> tuple[np.ndarray, Clock]:
     """A port's gradient at x0, and its clock. It replaces the port that was prepared before."""
     worker.ask("load", 0, pickle.dumps(Code("", model, data)), [], str(ROOT), timeout=_STEP_SECONDS)
     worker.ask("prepare", 1, 0, backend, operator, x0, timeout=_STEP_SECONDS)

@@ -47,6 +47,7 @@ class Bench:
         if math.isfinite(most) or math.isfinite(least):
             met = least <= value <= most
             bound = f"≤ {most:g}" if math.isfinite(most) else f"≥ {least:g}"
+            bound = f"{least:g}–{most:g}" if math.isfinite(most - least) else bound
             target = f"{bound + unit:9} {'met' if met else 'MISSED'}"
             self.missed += [name] * (not met)
         print(f"  {name:46} {f'{value:.3g}{unit}':>9}  {target:17} {of}".rstrip(), flush=True)

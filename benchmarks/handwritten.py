@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from adbench.backends.contract import Code
+from adbench.workers.meters import Heap
 
 
 class Port:
@@ -33,28 +34,15 @@ class Ports:
     def versions(self) -> dict[str, str]:
         return {}
 
+    def heap(self) -> Heap:
+        if self._runtime != "julia":
+            return Heap()
+        from juliacall import Base
+
+        return Heap(Base.gc_time_ns() / 1e9, Base.gc_bytes())
+
     def prepare(self, backend: str, code: Code, operator: str, x0: Any) -> Port:
-        if operator == "bare":
-            return Port(x0, self._script.python_clock(self._bare_call(x0)))
         return Port(*self._backends[backend](code.entry, code.data, x0))
-
-    def _bare_call(self, x: Any) -> Callable[[], Any]:
-        """The least that passes a NumPy vector through the runtime and back."""
-        import numpy as np
-
-        if self._runtime == "julia":
-            from juliacall import Main
-
-            copy, out = Main.seval("(out, x) -> (copyto!(out, x); nothing)"), np.empty_like(x)
-            return lambda: copy(out, x)
-        if self._runtime == "torch":
-            import torch
-
-            return lambda: torch.from_numpy(x).clone().numpy()
-        import jax
-
-        negate = jax.jit(lambda x: -x)
-        return lambda: np.asarray(negate(x))
 
 
 def start(threads: int) -> Ports:

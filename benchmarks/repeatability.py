@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import subprocess
 import sys
 import tempfile
@@ -10,9 +11,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 import adbench
+from adbench.tables.formatting import duration
+from adbench.workers import machine
 from benchmarks.answers import compare_loglik
-from benchmarks.bench import Bench, builtin
+from benchmarks.bench import Bench, builtin, shared_module
 
+_LOOP_SECONDS = 10.0
 # Bursts of work that sweep the caches, about half of the time. It ends when its parent does.
 _NOISE = """
 import os, random, time
@@ -55,15 +59,39 @@ def ties(bench: Bench) -> None:
     _coverage(bench, runs)
 
 
+def long_run(bench: Bench) -> None:
+    """`seconds` over the mean of a plain 10-second loop in the same runtime"""
+    cases = list(shared_module("baselines/models.py").cases().items())
+    for case, parts in cases[:1] if bench.quick else cases:
+        problem = adbench.LogDensity(*parts)
+        summary = adbench.compare(problem, bench.backends, points=[problem.x0], pool=bench.pool).summary
+        for row in summary.itertuples():
+            with adbench.prepare(problem, row.backend, pool=bench.pool) as prepared, machine.alone(print):
+                calls = math.ceil(_LOOP_SECONDS / row.seconds)
+                prepared._lease.pin(machine.quietest_cores(1))
+                mean = prepared._calls["gradient"].clock(calls, 1, problem.x0).seconds / calls
+            of = f"{duration(row.seconds)} / {duration(mean)}, {row.gc_fraction:.0%} in collections"
+            bench.figure(f"{case} on {row.backend}", row.seconds / mean, "×", least=0.85, most=1.15, of=of)
+
+
 def _coverage(bench: Bench, runs: list[pd.DataFrame]) -> None:
+    """Each run's intervals against the median of all runs. A ratio is to that run's fastest backend."""
+    seconds = pd.DataFrame([run.set_index("backend")["seconds"] for run in runs])
     rows = pd.concat(runs, ignore_index=True)
-    typical = rows.groupby("backend")["seconds"].transform("median")
-    covers = typical.between(rows["seconds_low"], rows["seconds_high"])
-    spread = ((rows["seconds_high"] / rows["seconds_low"]) ** 0.5 - 1).median()
-    of = f"{covers.sum()} of {len(covers)}, typically ±{spread:.0%}"
-    bench.figure(
-        f"intervals that hold the median of {len(runs)} runs", 100 * covers.mean(), "%", least=95, of=of
+    typical = {"seconds": rows["backend"].map(seconds.median())}
+    fastest = [run["backend"][run["relative"] == 1].iloc[0] for run in runs for _ in range(len(run))]
+    typical["relative"] = pd.Series(
+        [(seconds[a] / seconds[b]).median() for a, b in zip(rows["backend"], fastest)]
     )
+    for column, widest in (("relative", 12), ("seconds", 15)):
+        low, high = rows[f"{column}_low"], rows[f"{column}_high"]
+        covers = typical[column].between(low, high)[high > low]
+        spread = 100 * ((high / low)[high > low] ** 0.5 - 1).median()
+        of = f"{covers.sum()} of {len(covers)}"
+        bench.figure(
+            f"{column}: holds the median of {len(runs)} runs", 100 * covers.mean(), "%", least=95, of=of
+        )
+        bench.figure(f"{column}: typical half-width", spread, "%", most=widest)
 
 
 @contextlib.contextmanager

@@ -25,3 +25,9 @@ def test_nothing_checked_is_no_pass(pool, require):
     problem = adbench.LogDensity(lambda x, data: abs(x[0]), dim=1)
     with pytest.raises(AssertionError, match=r"unverified \[kink\]"):
         adbench.testing.assert_gradients(problem, backends="torch", points=[[0.0]], pool=pool)
+
+
+def test_the_users_own_gradient_is_checked_whichever_backends_are_named(pool):
+    problem = adbench.LogDensity(lambda x, data: x @ x, dim=2, gradient=lambda x, data: x)
+    with pytest.raises(AssertionError, match=r"gradient \(gradient\) is wrong"):
+        adbench.testing.assert_gradients(problem, backends="jax", pool=pool)

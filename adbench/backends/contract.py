@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from adbench.problem.definition import Problem
     from adbench.program.graph import Node, Program
+    from adbench.workers.meters import Heap
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,33 @@ class Code:
     entry: str
     data: dict[str, Any] = field(default_factory=dict)
     native: Any = None
+    # Whether the same code will come again with other data, which must then stay out of what is compiled.
+    data_changes: bool = False
+    # For each of the program's `inputs`, the entry of `data` that the function reads it from, or "".
+    inputs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Exported code takes an array like `array` under `key`, and passes it on as its `field` of the data."""
+
+    key: str
+    field: str
+    array: np.ndarray
+
+
+@dataclass(frozen=True)
+class Interface:
+    """The data that exported code takes. It must refuse any that differs in shape, type or `settings`.
+
+    Unless they are `raw`, the entries are what adbench prepared, and all must be given. `whole` means that
+    the data is its one entry.
+    """
+
+    entries: list[Entry]
+    settings: dict[str, Any]
+    raw: bool
+    whole: bool
 
 
 @dataclass(frozen=True)
@@ -73,7 +101,7 @@ class Runtime(Protocol):
     def recorded_choices(self, program: Program, backend: str) -> list[Node] | None:
         """The nodes whose outcome at x0 is replayed at every point. None if `backend` replays no tape."""
 
-    def export(self, code: Code, x0: np.ndarray, folder: Path) -> list[Path]:
+    def export(self, code: Code, interface: Interface, x0: np.ndarray, folder: Path) -> list[Path]:
         """Write the code and its data, so that they run without adbench."""
 
     def diagnose(self) -> list[Finding]:
@@ -92,6 +120,8 @@ class Call(Protocol):
     def clock(self, calls: int, x: np.ndarray, *vectors: np.ndarray) -> float:
         """Seconds for `calls` finished calls in all, on a clock inside the runtime."""
 
+    # A gradient's call may also define `stepper`, as `server.Server` does, if it has a quicker way.
+
 
 class Adapter(Protocol):
     def versions(self) -> dict[str, str]:
@@ -103,6 +133,9 @@ class Adapter(Protocol):
         `operator` is a name in `operators.OPERATORS`, or "value" for the function alone. Raises
         `UnsupportedError` for what the library cannot do. Any other exception is a failure.
         """
+
+    def heap(self) -> Heap:
+        """The totals of the runtime's own garbage collector, if it has one besides Python's."""
 
     def precise_values(self, code: Code, x: np.ndarray, offsets: np.ndarray, bits: int) -> list[Any] | None:
         """Native code at the exact sums `x + offsets[i]` in `bits` bits, as a list of decimal strings each.

@@ -1,5 +1,6 @@
 """Warm workers, lent to one run at a time."""
 
+import os
 import threading
 import time
 import weakref
@@ -17,6 +18,7 @@ Progress = Callable[[str], None]
 _STARTUP_SECONDS = 600.0
 _RESET_SECONDS = 20.0
 _MOST_IDLE = 8
+_locking: "weakref.WeakSet[Pool | Lease]" = weakref.WeakSet()
 
 
 def silent(message: str) -> None:
@@ -30,8 +32,9 @@ class Pool:
         self._growth_bytes = growth_bytes
         self._idle: dict[Worker, tuple[str, str, int]] = {}  # to its lease's key, the longest idle first
         self._workers: weakref.WeakSet[Worker] = weakref.WeakSet()
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self._closed = False
+        _locking.add(self)
 
     def __enter__(self) -> Self:
         return self
@@ -42,7 +45,7 @@ class Pool:
     def close(self) -> None:
         """End every worker, lent or idle."""
         self._closed = True
-        with self._lock:
+        with self.lock:
             workers = list(self._workers)
             self._idle.clear()
         for worker in workers:
@@ -50,13 +53,13 @@ class Pool:
 
     def close_idle(self) -> None:
         """End the workers that are not lent."""
-        with self._lock:
+        with self.lock:
             idle, self._idle = self._idle, {}
         for worker in idle:
             worker.kill()
 
     def _take(self, lease: "Lease") -> Worker:
-        with self._lock:
+        with self.lock:
             self._require_open()
             for worker, key in reversed(list(self._idle.items())):
                 if key == lease.key and not lease.fresh:
@@ -66,7 +69,7 @@ class Pool:
         variables = lease.runtime.environment(lease.backend, lease.threads, lease.progress)
         lease.progress(f"Starting {lease.runtime.name}")
         start = time.perf_counter()
-        with self._lock:
+        with self.lock:
             self._require_open()
             worker = Worker("adbench.backends.server", variables, lease.threads)
             self._workers.add(worker)
@@ -90,7 +93,7 @@ class Pool:
             return worker.kill()
         worker.forget_output()
         grown = worker.resident_bytes() - worker.startup_bytes > self._growth_bytes
-        with self._lock:
+        with self.lock:
             if self._closed or grown:
                 return worker.kill()
             self._idle[worker] = lease.key
@@ -129,6 +132,7 @@ class Lease:
         self._cores: Collection[int] = ()
         self._refusal: BackendError | None = None
         self._closed = False
+        _locking.add(self)
 
     def worker(self) -> Worker:
         """A live worker. A runtime that fails to start is not tried again."""
@@ -172,3 +176,12 @@ class Lease:
         self.current, self.versions = worker, worker.versions
         worker.cancel = self.cancel
         worker.pin(self._cores)
+
+
+def _renew_locks() -> None:
+    """A forked copy has only the thread that forked, so a lock that another held would never be freed."""
+    for owner in _locking:
+        owner.lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_locks)

@@ -5,8 +5,8 @@ import os
 import sys
 import time
 import weakref
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cloudpickle
@@ -18,7 +18,12 @@ from adbench.backends.pool import Lease
 from adbench.errors import BackendError, InputError, UnsupportedError
 from adbench.problem.definition import LogDensity, Problem
 from adbench.problem.operators import OPERATORS
+from adbench.program.decisions import checksum_of
+from adbench.program.facts import Kind
 from adbench.program.graph import Block, Node, Program, Value
+from adbench.program.primitives import PRIMITIVES
+from adbench.workers.caller import Caller
+from adbench.workers.meters import Heap, Reading
 from adbench.workers.process import Worker
 
 _handles = itertools.count()
@@ -78,6 +83,7 @@ class RemoteCall:
         self._handle = next(_handles)
         self.budget: float | None = None
         self._spent, self._evaluations = 0.0, 0
+        self._guards: Sequence[RemoteCall | None] = ()
         with self._lease.lock:
             self._worker, self.preparation = self._prepare()
 
@@ -97,15 +103,41 @@ class RemoteCall:
         self._evaluations += 1
         return answer
 
+    def value_and_gradient(self, x: np.ndarray) -> tuple[float, np.ndarray]:
+        """For a gradient and a flat float64 `x`, with the least overhead."""
+        with self._lease.lock:
+            if not self._caller.worker.alive:
+                self.ready()
+            return self._caller.call(x)
+
+    def guard(self, choices: "RemoteCall | None", plain: "RemoteCall | None") -> None:
+        """From now on its tape is recorded again when it must be. See `rerecording.Rerecording`."""
+        with self._lease.lock:
+            worker = self.ready()
+            self._guards = (choices, plain)
+            self._set_guards(worker)
+
+    def _set_guards(self, worker: Worker) -> None:
+        for each in filter(None, self._guards):
+            each.ready()
+        code = self._parcel.handle_in(worker, self._timeout)
+        others = (each and each._handle for each in self._guards)
+        request = (self._handle, code, self._backend, self._operator, self.arguments, *others)
+        worker.ask("guard", *request, timeout=self._timeout)
+
     def raw(self, payload: bytes) -> bytearray:
-        """Evaluate with the least overhead: the arguments' float64s in, the value's and the result's out."""
+        """Evaluate with no pickling: the arguments' float64s in, the value's and the result's out."""
         with self._lease.lock:
             worker = self._worker if self._worker.alive else self.ready()
             return worker.exchange(self._handle, payload, self._timeout)
 
-    def clock(self, calls: int, lead_in: int, *arguments: np.ndarray) -> tuple[float, float]:
-        """See `worker.Server.clock`."""
+    def clock(self, calls: int, lead_in: int, *arguments: np.ndarray) -> Reading:
+        """See `server.Server.clock`."""
         return self._ask("clock", calls, lead_in, *_floats(*arguments))
+
+    def heap(self) -> Heap:
+        with self._lease.lock:
+            return self.ready().ask("heap", timeout=self._timeout)
 
     def _ask(self, name: str, *arguments: Any) -> Any:
         with self._lease.lock:
@@ -125,6 +157,9 @@ class RemoteCall:
         request = (self._handle, code, self._backend, self._operator, *self.arguments)
         wall, lost, memory, note = worker.ask("prepare", *request, timeout=self._timeout)
         weakref.finalize(self, unused.append, self._handle)
+        if self._guards:
+            self._set_guards(worker)
+        self._caller = Caller(worker, self._handle, self.arguments[0].size, self._timeout)
         return worker, Preparation(wall - lost, lost, memory, note, worker.startup_seconds, worker.runs > 0)
 
 
@@ -145,7 +180,10 @@ class RemoteBackend:
         lease: Lease,
         timeout: float,
         refusal: str = "",
+        *,
+        data_changes: bool = False,
     ) -> None:
+        self._data_changes = data_changes
         self.backend, self.lease, self.timeout = backend, lease, timeout
         self.runtime = lease.runtime
         self.native = registry.runs_own_code(self.runtime, problem)
@@ -156,7 +194,7 @@ class RemoteBackend:
         self.parcels: dict[bool, Parcel] = {}
         if self.native:
             for each in dict.fromkeys(terms):
-                self.parcels[each] = Parcel(self.runtime.native(problem, each), freeze=True)
+                self.parcels[each] = Parcel(self._marked(self.runtime.native(problem, each)), freeze=True)
         self.replays = self.runtime.recorded_choices(_identity(), backend) is not None
 
     def recorded_choices(self, program: Program) -> list[Node]:
@@ -176,6 +214,18 @@ class RemoteBackend:
             self, parcel, operator, x, *_generic_vectors(operator, x.size, program.output.shape)
         )
 
+    def for_users(self, operator: str) -> RemoteCall:
+        """The operator as it is handed over, when a tape never replays a choice that has changed."""
+        call, terms = self.prepare(operator), takes_terms(operator)
+        if self.replays:
+            program = None if self.native else self._programs[terms]
+            recorded = self.recorded_choices(program) if program else []
+            choices = self.prepare("value", checksum_of(program, recorded)) if program and recorded else None
+            unseen = program is None or any(map(_chooses_unseen, program.body.walk()))
+            if choices or unseen:
+                call.guard(choices, self.call("value", terms) if unseen else None)
+        return call
+
     def call(self, operator: str, terms: bool) -> RemoteCall:
         """The operator on the problem at x0, prepared once."""
         with self.lease.lock:
@@ -193,7 +243,7 @@ class RemoteBackend:
         if terms not in self.parcels:
             if terms not in self._programs:
                 raise UnsupportedError(f"There is no native code for {self.runtime.name}. {self._refusal}")
-            self.parcels[terms] = Parcel(self.runtime.emit(self._programs[terms], self.backend))
+            self.parcels[terms] = Parcel(self._marked(self.runtime.emit(self._programs[terms], self.backend)))
         return self.parcels[terms]
 
     def output_shape(self, terms: bool) -> tuple[int, ...]:
@@ -204,11 +254,19 @@ class RemoteBackend:
             return ()
         return self.call("value", terms)(self._x0)[0].shape
 
+    def _marked(self, code: Code) -> Code:
+        return replace(code, data_changes=self._data_changes)
+
     def _new_call(self, parcel: Parcel, operator: str, at: np.ndarray | None, terms: bool) -> RemoteCall:
         x = self._x0 if at is None else np.array(at, dtype=float)
         takes_cotangent = operator in OPERATORS and "cotangent" in OPERATORS[operator].vectors
         output = self.output_shape(terms) if takes_cotangent else ()
         return RemoteCall(self, parcel, operator, x, *_generic_vectors(operator, x.size, output))
+
+
+def _chooses_unseen(node: Node) -> bool:
+    """Whether the library's own code for the operation branches on its numbers, as pivoting does."""
+    return node.op == "norm" or (not node.blocks and PRIMITIVES[node.op].kind is Kind.FACTORISATION)
 
 
 def _generic_vectors(operator: str, dim: int, output: tuple[int, ...]) -> list[np.ndarray]:

@@ -9,12 +9,13 @@ import gc
 import os
 import pickle
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 from adbench.backends.contract import Adapter, Call, Code
 from adbench.errors import UnavailableError
-from adbench.workers.meters import MemoryRise, Stopwatch, trim_heap
+from adbench.workers.meters import Heap, MemoryRise, PythonCollections, Reading, Stopwatch, trim_heap
 from adbench.workers.serving import serve
 
 
@@ -24,6 +25,7 @@ class Server:
     adapter: Adapter
 
     def __init__(self) -> None:
+        self.collections = PythonCollections()
         self.codes: dict[int, Code] = {}
         self.calls: dict[int, Call] = {}
         self.cuts: dict[int, list[tuple[slice, tuple[int, ...]]]] = {}
@@ -75,18 +77,46 @@ class Server:
             value, result = self.calls[handle].evaluate(*(numbers[cut].reshape(shape) for cut, shape in cuts))
         return numpy.asarray(value, float).tobytes() + numpy.asarray(result, float).tobytes()
 
-    def clock(self, handle: int, calls: int, lead_in: int, *arguments: Any) -> tuple[float, float]:
-        """The seconds for `calls` calls, and the share of them that went to other processes.
+    def stepper(self, handle: int, question: Any, answer: Any) -> Callable[[], object]:
+        """A function that reads x from `question`, and writes the value and the gradient to `answer`."""
+        call = self.calls[handle]
+        if own := getattr(call, "stepper", None):
+            return own(question, answer)
+        x, gradient, evaluate = self.numpy.asarray(question), self.numpy.asarray(answer)[1:], call.evaluate
 
-        `lead_in` calls come first, untimed, to refill the caches that the other backends have emptied.
-        """
+        def step() -> None:
+            answer[0], gradient[...] = evaluate(x)
+
+        return step
+
+    def guard(
+        self, handle: int, code: int, backend: str, operator: str, arguments: Any, *others: int | None
+    ) -> None:
+        """Make a tape record itself again when it must. See `Rerecording` for the two other calls."""
+        from adbench.backends.rerecording import Rerecording
+
+        (x0, *vectors), source = arguments, self.codes[code]
+
+        def record(x: Any) -> Call:
+            return self.adapter.prepare(backend, source, operator, x, *vectors)
+
+        choices, plain = (None if each is None else self.calls[each] for each in others)
+        self.calls[handle] = Rerecording(self.calls[handle], x0, record, choices, plain)
+
+    def clock(self, handle: int, calls: int, lead_in: int, *arguments: Any) -> Reading:
+        """`lead_in` calls come first, untimed, to refill the caches that the other backends have emptied."""
         call = self.calls[handle]
         if lead_in:
             call.clock(lead_in, *arguments)
-        watch = Stopwatch()
+        watch, before = Stopwatch(), self.heap()
         seconds = float(call.clock(calls, *arguments))
+        garbage = self.heap().since(before)
         wall, lost = watch.read()
-        return seconds, lost / wall
+        return Reading(seconds, lost / wall, garbage)
+
+    def heap(self) -> Heap:
+        own = self.adapter.heap()
+        return Heap(own.collecting_seconds + self.collections.seconds, own.allocated_bytes)
 
     def precise_values(self, code: int, x: Any, offsets: Any, bits: int) -> list[Any] | None:
         return self.adapter.precise_values(self.codes[code], x, offsets, bits)

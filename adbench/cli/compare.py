@@ -84,7 +84,7 @@ def present(result: "Result", form: Format, folder: Path | None) -> None:
         output.write(markdown.render(result))
     else:
         where = f"Report: {output.short_path(folder / 'report.html')}" if folder else ""
-        terminal.show(output.console(), result, where)
+        terminal.show(output.console(), result, where, verbose=form.verbose)
 
 
 def _measure(

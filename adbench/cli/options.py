@@ -47,6 +47,10 @@ Points = Annotated[
 class Format:
     json: Json = False
     markdown: Annotated[bool, _output("--markdown", "", "Print Markdown, to paste into an issue.")] = False
+    verbose: Annotated[
+        bool,
+        _output("--verbose", "", "Show every column, and notes on how each row was prepared and checked."),
+    ] = False
 
     def __post_init__(self) -> None:
         if self.json and self.markdown:
@@ -140,7 +144,13 @@ class Run:
         None
     )
     timeout: Annotated[
-        float | None, _run("--timeout", "SECONDS", "For one step of one backend.", show_default="120")
+        float | None,
+        _run(
+            "--timeout",
+            "SECONDS",
+            "For one step of one backend, or one run of your function.",
+            show_default="120",
+        ),
     ] = None
     seed: Annotated[int | None, _run("--seed", "N", "The seed of the probe points.", show_default="0")] = None
 

@@ -69,12 +69,17 @@ def doctor(*, as_json: options.Json = False) -> int:
 def export(
     *,
     spec: options.Spec,
-    to: Annotated[str, typer.Option(metavar="RUNTIME", help="Such as julia, torch or jax.")],
+    to: Annotated[
+        str,
+        typer.Option(
+            metavar="BACKEND", help="Such as forwarddiff or jax. julia writes all three of its own."
+        ),
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path("exported"),
     definition: Definition,
     file: DataFile,
 ) -> int:
-    """Write the code that a runtime is timed on, with its data, to run without adbench."""
+    """Write a backend's code and the data, to run without adbench."""
     with output.working(), file.read() as (data, notes):
         from adbench.handover.export import export as write_code
 

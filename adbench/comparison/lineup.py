@@ -24,6 +24,9 @@ def select(problem: Problem, settings: Settings) -> tuple[str, ...]:
         if not runtime.backends and name not in runtime.extras(problem, problem.operators):
             raise InputError(f"The row {name!r} runs your own code, but {problem.name} has no {name}=.")
         chosen.append(name)
+    # What the user wrote by hand is checked whichever backends are named.
+    own = (runtime.extras(problem, operators) for runtime in runtimes() if not runtime.backends)
+    chosen += [row for rows in own for row in rows if row not in chosen]
     if settings.tune:
         for runtime in dict.fromkeys(map(runtime_of, chosen)):
             chosen += [

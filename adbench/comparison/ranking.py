@@ -1,19 +1,19 @@
 """Timing the rows of one operator against each other, and ranking them."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
-from adbench.backends.remote import RemoteCall
+from adbench.backends.remote import RemoteBackend, RemoteCall
 from adbench.comparison.rows import Row
 from adbench.comparison.settings import Settings
 from adbench.timing import estimates, sampling
-from adbench.timing.pace import Pace
+from adbench.timing.clocks import Clock, wall_clock
 from adbench.workers import machine
 
 # Preparation is measured once, so it is known no better than this.
 _PREPARATION_SPREAD = 1.25
-_NOTED_PAUSES = 0.1
 
 
 class Race:
@@ -31,30 +31,43 @@ class Race:
         cores = [] if from_python else machine.quietest_cores(settings.threads)
         for row in entered.values():
             row.lease.pin(cores)
-        make_clock = _clock_in_python if from_python else _clock_in_runtime
-        clocks = {label: make_clock(row.call, arguments) for label, row in entered.items() if row.call}
-        pace = Pace(cores)
-        self.sampling = sampling.sample(
-            clocks, seed=settings.seed, budget=settings.timeout / 2, between_rounds=pace.read
-        )
+        clocks = {}
+        for label, row in entered.items():
+            assert row.subject and row.call
+            with row.step("timed"):
+                if from_python:
+                    clocks[label] = _clock_in_python(row.subject, row.operator, arguments)
+                else:
+                    clocks[label] = _clock_in_runtime(row.call, arguments)
+        self.sampling = sampling.sample(clocks, seed=settings.seed, budget=settings.timeout / 2)
         for label, error in self.sampling.errors.items():
             entered[label].fail(error, "timed")
         timed = {label: entered[label] for label in self.sampling.entrants}
-        for label, interval in self.sampling.times(pace.range()).items():
+        for label, interval in self.sampling.times().items():
             row, entrant = timed[label], self.sampling.entrants[label]
-            row.time, row.rounds = interval, entrant.rounds
-            if (share := entrant.paused / (entrant.spent or 1)) > _NOTED_PAUSES:
-                row.notes.append(
-                    "Rare long pauses, such as full garbage collections, took "
-                    f"{share:.0%} of its sampling and are not in its time."
-                )
+            row.time, row.allocated_bytes, row.gc_fraction = interval, entrant.allocated, entrant.gc_fraction
+            row.rounds = {
+                number: (entrant.rounds[number][0], each) for number, each in entrant.samples.items()
+            }
             if entrant.cut_short and len(row.rounds) < sampling.THOROUGH.least_rounds:
                 row.notes.append(f"Its timing was cut off by its time budget after round {len(row.rounds)}.")
         costs = {label: row.cost(settings.calls) for label, row in timed.items()}
         for label, rank in estimates.ranks(costs, lambda a, b: self.tied(timed[a], timed[b])).items():
             timed[label].rank = rank
+        self._relate(list(timed.values()))
         if not from_python:
             _time_primals(timed, arguments[0], settings)
+
+    def _relate(self, rows: Sequence[Row]) -> None:
+        correct = [row for row in rows if row.outcome.verdict == "correct"]
+        best = min(correct, key=lambda row: row.cost(None), default=None)
+        for row in rows:
+            if row is best:
+                row.relative = estimates.Interval(1.0, 1.0, 1.0)
+            elif best and best.time and row.time:
+                row.relative = estimates.relative(
+                    self.sampling.ratio(row.label, best.label), row.time, best.time
+                )
 
     def tied(self, one: Row, other: Row) -> bool:
         ratio = self.sampling.ratio(one.label, other.label)
@@ -75,10 +88,13 @@ def _time_primals(rows: dict[str, Row], x: np.ndarray, settings: Settings) -> No
         rows[label].primal_seconds = interval.middle
 
 
-def _clock_in_runtime(call: RemoteCall, arguments: Sequence[np.ndarray]) -> sampling.Clock:
+def _clock_in_runtime(call: RemoteCall, arguments: Sequence[np.ndarray]) -> Clock:
     return lambda calls, lead_in: call.clock(calls, lead_in, *arguments)
 
 
-def _clock_in_python(call: RemoteCall, arguments: Sequence[np.ndarray]) -> sampling.Clock:
+def _clock_in_python(backend: RemoteBackend, operator: str, arguments: Sequence[np.ndarray]) -> Clock:
+    call = backend.for_users(operator)
+    if operator == "gradient":
+        return wall_clock(functools.partial(call.value_and_gradient, arguments[0]), call.heap)
     payload = b"".join(np.asarray(argument, dtype=float).tobytes() for argument in arguments)
-    return sampling.wall_clock(lambda: call.raw(payload))
+    return wall_clock(lambda: call.raw(payload), call.heap)

@@ -27,7 +27,10 @@ class Row:
     preparation: Preparation | None = None
     judgement: Judgement | None = None
     time: Interval | None = None
-    rounds: dict[int, tuple[int, float]] = field(default_factory=dict)  # number -> (calls, seconds in all)
+    rounds: dict[int, tuple[int, float]] = field(default_factory=dict)  # number -> (calls, seconds each)
+    relative: Interval | None = None  # to the fastest correct row
+    allocated_bytes: float = math.nan
+    gc_fraction: float = math.nan
     rank: float = math.nan
     primal_seconds: float = math.nan
     notes: list[str] = field(default_factory=list)

@@ -38,7 +38,7 @@ def timings(rows: Sequence[Row]) -> pd.DataFrame:
     return frame(
         "timings",
         (
-            {**_key(row), "round": number + 1, "calls": calls, "seconds": seconds / calls}
+            {**_key(row), "round": number + 1, "calls": calls, "seconds": seconds}
             for row in rows
             for number, (calls, seconds) in row.rounds.items()
         ),
@@ -92,8 +92,10 @@ def _summary_cells(row: Row) -> dict[str, Any]:
     cells |= {"rank": row.rank, "primal_seconds": row.primal_seconds, "note": " ".join(sentences)}
     if outcome.source:
         cells |= {"file": outcome.source.file, "line": outcome.source.line}
-    if row.time:
-        cells |= {"seconds": row.time.middle, "seconds_low": row.time.low, "seconds_high": row.time.high}
+    cells |= {"allocated_bytes": row.allocated_bytes, "gc_fraction": row.gc_fraction}
+    for name, interval in (("seconds", row.time), ("relative", row.relative)):
+        if interval:
+            cells |= {name: interval.middle, f"{name}_low": interval.low, f"{name}_high": interval.high}
     if row.preparation:
         cells["prepare_seconds"] = row.preparation.seconds
         cells["startup_seconds"] = row.preparation.startup_seconds

@@ -3,10 +3,7 @@
 import contextlib
 import copy
 import math
-import threading
-import warnings
 import weakref
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +18,7 @@ from adbench.frontends.registry import translations_of
 from adbench.problem.definition import LogDensity, Problem
 from adbench.problem.operators import OPERATORS
 from adbench.problem.parameters import Layout
-from adbench.workers import machine
+from adbench.workers import deadline, machine
 
 _FLOAT = np.dtype(float)
 
@@ -36,23 +33,16 @@ def prepare(
     progress: Progress | None = None,
 ) -> "Prepared":
     """Prepare `problem` on `backend` at x0, on a snapshot of its data. Nothing is checked here."""
-    prepared = Prepared(
+    return Prepared(
         problem, backend, pool or Pool(), threads, timeout, progress or silent, keep=pool is not None
     )
-    if where := prepared._frozen_choice():
-        warnings.warn(
-            f"{backend} replays the choice made at x0 by {where}, so it is wrong wherever that choice "
-            "differs. adbench.check shows where, and adbench.fastest picks a backend that is right.",
-            stacklevel=2,
-        )
-    return prepared
 
 
 class Prepared:
     """Derivatives from one backend in a worker process. Each is prepared at x0 on its first use.
 
-    `x` is a flat vector, an array shaped like x0, or a dict like x0. Each axis of a result that runs over
-    the parameters has the shape of the `x` given, and is flat for a dict. Calls from threads take turns.
+    `x` is a flat vector, or is given like x0: as an array, a dict or a Series. Each axis of a result that
+    runs over the parameters comes back in the form of that `x`. Calls from threads take turns.
     """
 
     def __init__(
@@ -75,7 +65,7 @@ class Prepared:
         self._timeout = timeout
         self._flat = (problem.dim,)
         self._closed = False
-        self._lock = threading.RLock()
+        self._gradient: RemoteCall | None = None  # once it may be called with no more ado
         self._keep_worker = keep
         self._lease = Lease(pool, backend, threads, progress=progress)
         # For one that is dropped without being closed.
@@ -86,60 +76,57 @@ class Prepared:
             self.close()
             raise
 
-    def value_and_gradient(self, x: Any) -> tuple[float, np.ndarray]:
+    def value_and_gradient(self, x: Any) -> tuple[float, Any]:
         """The log-density and its gradient."""
-        call = self._calls.get("gradient")
-        if call and type(x) is np.ndarray and x.dtype == _FLOAT and x.shape == self._flat:
-            numbers = np.frombuffer(call.raw(x.tobytes()))
-            if len(numbers) == len(x) + 1:
-                return numbers.item(0), numbers[1:]
+        if type(x) is np.ndarray and x.dtype is _FLOAT and x.shape == self._flat and (call := self._gradient):
+            return call.value_and_gradient(x)
         value, gradient = self._evaluate("gradient", x)
         return value.item(), gradient
 
     # What `scipy.optimize.minimize(..., jac=True)` and samplers call.
     __call__ = value_and_gradient
 
-    def vjp(self, x: Any, cotangent: Any) -> np.ndarray:
+    def vjp(self, x: Any, cotangent: Any) -> Any:
         """`cotangent @ jacobian`, for a cotangent shaped like the function's result."""
         return self._evaluate("vjp", x, cotangent)[1]
 
-    def jvp(self, x: Any, tangent: Any) -> np.ndarray:
+    def jvp(self, x: Any, tangent: Any) -> Any:
         """`jacobian @ tangent`, for a tangent shaped like x."""
         return self._evaluate("jvp", x, tangent)[1]
 
-    def jacobian(self, x: Any) -> np.ndarray:
+    def jacobian(self, x: Any) -> Any:
         """Every first derivative: the result's axes, then those of x."""
         return self._evaluate("jacobian", x)[1]
 
-    def hessian(self, x: Any) -> np.ndarray:
+    def hessian(self, x: Any) -> Any:
         """Every second derivative: the result's axes, then those of x twice."""
         return self._evaluate("hessian", x)[1]
 
-    def hvp(self, x: Any, v: Any) -> np.ndarray:
+    def hvp(self, x: Any, v: Any) -> Any:
         """`hessian @ v`."""
         return self._evaluate("hvp", x, v)[1]
 
-    def per_sample_gradients(self, x: Any) -> np.ndarray:
+    def per_sample_gradients(self, x: Any) -> Any:
         """The gradient of each term of a pointwise log-density, one row for each."""
         return self._evaluate("per-sample", x)[1]
 
-    def vjp_input(self, x: Any, cotangent: Any, tangent: Any) -> np.ndarray:
+    def vjp_input(self, x: Any, cotangent: Any, tangent: Any) -> Any:
         """The gradient of `vjp(x, cotangent) @ tangent` with respect to x."""
         return self._evaluate("vjp-input", x, cotangent, tangent)[1]
 
-    def vjp_cotangent(self, x: Any, cotangent: Any, tangent: Any) -> np.ndarray:
+    def vjp_cotangent(self, x: Any, cotangent: Any, tangent: Any) -> Any:
         """The gradient of `vjp(x, cotangent) @ tangent` with respect to the cotangent."""
         return self._evaluate("vjp-cotangent", x, cotangent, tangent)[1]
 
     def set_data(self, data: Any) -> None:
-        """Prepare again on a snapshot of `data`, in the same worker. If that fails, nothing changes."""
-        with self._lock:
+        """Go on with a snapshot of `data`, reusing compiled code. If that fails, nothing changes."""
+        with self._lease.lock:
             self._require_open()
-            self._load(self._problem.with_data(data))
+            self._load(self._problem.with_data(data), data_changes=True)
 
     def close(self) -> None:
         """End the worker, or hand it back to the pool that it came from."""
-        self._closed = True
+        self._closed, self._gradient = True, None
         self._calls: dict[str, RemoteCall] = {}
         self._lease.close(keep=self._keep_worker)
 
@@ -155,17 +142,27 @@ class Prepared:
     def __reduce__(self) -> Any:
         raise TypeError("A prepared problem belongs to one process. Call adbench.prepare in each process.")
 
-    def _load(self, problem: Problem) -> None:
+    def _load(self, problem: Problem, data_changes: bool = False) -> None:
         """Capture all that any method may need now, so that a later change to the data reaches none."""
         terms = (False, True) if problem.pointwise else (False,)
         programs, shapes, refusal = {}, {}, ""
         if not registry.runs_own_code(self._lease.runtime, problem):
-            translations, refusal = translations_of(problem, terms)
+            with deadline.allowing(self._timeout):
+                translations, refusal = translations_of(problem, terms)
             programs = {each: translation.program for each, translation in translations.items()}
             shapes = {each: program.output_shape for each, program in programs.items()}
         elif problem.function is not None and (problem.pointwise or not isinstance(problem, LogDensity)):
             shapes = {terms[-1]: np.shape(problem.terms(problem.x0))}
-        remote = RemoteBackend(problem, self.backend, programs, terms, self._lease, self._timeout, refusal)
+        remote = RemoteBackend(
+            problem,
+            self.backend,
+            programs,
+            terms,
+            self._lease,
+            self._timeout,
+            refusal,
+            data_changes=data_changes,
+        )
         remote.parcel(False)
         calls = {}
         machine.give_way(self._lease.progress)
@@ -173,16 +170,12 @@ class Prepared:
         if isinstance(problem, LogDensity):
             # Its other operators may work all the same, so this is raised when a gradient is asked for.
             with contextlib.suppress(UnsupportedError):
-                calls["gradient"] = remote.prepare("gradient")
-        self._problem, self._programs, self._shapes = copy.copy(problem), programs, shapes
-        self._remote, self._calls = remote, calls
+                calls["gradient"] = remote.for_users("gradient")
+        self._problem, self._shapes = copy.copy(problem), shapes
+        self._remote, self._calls, self._gradient = remote, calls, None
 
-    def _frozen_choice(self) -> str:
-        choices = self._remote.recorded_choices(self._programs[False]) if self._programs else []
-        return str(choices[0].source or self._problem.name) if choices else ""
-
-    def _evaluate(self, operator: str, x: Any, *vectors: Any) -> tuple[np.ndarray, np.ndarray]:
-        with self._lock:
+    def _evaluate(self, operator: str, x: Any, *vectors: Any) -> tuple[np.ndarray, Any]:
+        with self._lease.lock:
             self._require_open()
             require_operator(self._problem, operator)
             layout, terms = self._problem.layout, takes_terms(operator)
@@ -196,19 +189,18 @@ class Prepared:
                 )
             if operator not in self._calls:
                 machine.give_way(self._lease.progress)
-                self._calls[operator] = self._remote.prepare(operator)
+                self._calls[operator] = self._remote.for_users(operator)
+            if operator == "gradient":
+                self._gradient = self._calls[operator]
             numbers = np.frombuffer(self._calls[operator].raw(b"".join(part.tobytes() for part in arguments)))
-        given = self._flat if isinstance(x, Mapping) else np.shape(x) or self._flat
-        shape = tuple(
-            size for axis in OPERATORS[operator].axes for size in (output if axis == "out" else given)
-        )
+        shape = OPERATORS[operator].shape(layout.dim, output)
         value, result = numbers[: math.prod(output)], numbers[math.prod(output) :]
         if result.size != math.prod(shape):
             raise BackendError(
                 f"{self.backend} returned {result.size} numbers for the {operator}, whose shape is {shape}.",
                 "error",
             )
-        return value, result.reshape(shape)
+        return value, layout.shaped_like(x, result.reshape(shape), OPERATORS[operator].axes.count("in"))
 
     def _require_open(self) -> None:
         if self._closed:

@@ -1,6 +1,8 @@
 """Problems: a function closed over its data, with a starting point."""
 
 import copy
+import dataclasses
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -45,6 +47,11 @@ class Problem:
         # After `wrt`: the data entry that is the variable, and the parameters that are held.
         self.variable: str | None = None
         self.held: Any = None
+        if self.layout.labels and function is not None:
+            takes_series = _runs(function, x0.astype(float), data) or not _runs(
+                function, self.x0.copy(), data
+            )
+            self.layout = dataclasses.replace(self.layout, series=takes_series)
 
     @property
     def dim(self) -> int:
@@ -72,6 +79,18 @@ class Problem:
     def __call__(self, x: Any) -> Any:
         return np.asarray(self.terms(x), dtype=float)
 
+    def flatten(self, x: Any) -> np.ndarray:
+        """The flat vector of parameters that are given like x0, or of a gradient that came back so."""
+        return self.layout.flatten(x)
+
+    def unflatten(self, flat: Any) -> Any:
+        """A flat vector, such as an optimiser's result, in the form that the function takes."""
+        return self.layout.unflatten(self.layout.flatten(flat))
+
+    def label(self, array: Any) -> Any:
+        """A flat vector as a pandas Series by name, or a matrix of draws as a DataFrame."""
+        return self.layout.label(array)
+
     def with_data(self, data: Any) -> Self:
         """The same problem on other data."""
         changed = copy.copy(self)
@@ -95,11 +114,11 @@ class Problem:
 
 
 class Function(Problem):
-    """An array-valued `function(x, data)`. Give `x0` (an array or a dict of arrays) or `dim`."""
+    """An array-valued `function(x, data)`. Give `x0` (an array, a Series or a dict of arrays) or `dim`."""
 
 
 class LogDensity(Problem):
-    """A scalar `function(x, data)`. Give `x0` (an array or a dict of arrays) or `dim`.
+    """A scalar `function(x, data)`. Give `x0` (an array, a Series or a dict of arrays) or `dim`.
 
     With `pointwise=True` the function returns one term per observation, and the value is their sum.
     `native` maps a runtime to the user's own code for it. `gradient(x, data)` is a hand-written
@@ -141,6 +160,17 @@ class LogDensity(Problem):
                 "Return np.sum(...) of it, pass pointwise=True if it holds one term per observation, "
                 "or use adbench.Function for its Jacobian."
             )
+
+
+def _runs(function: Callable[..., Any], x: Any, data: Any) -> bool:
+    """A Series often comes from an earlier fit, for a function that reads x[0], which a Series refuses."""
+    try:
+        with np.errstate(all="ignore"), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            function(x, copy.deepcopy(data))
+    except Exception:
+        return False
+    return True
 
 
 def _name_of(function: Any) -> str:

@@ -109,6 +109,11 @@ class Program:
         return self.body.parameters[0]
 
     @property
+    def inputs(self) -> tuple[Value, ...]:
+        """Data whose content is not known. Only a program that is exported has any."""
+        return self.body.parameters[1:]
+
+    @property
     def output(self) -> Value:
         return self.body.results[0]
 

@@ -15,7 +15,8 @@ from adbench.tables.result import Result
 # Enough of a point to paste into `--at`. Longer ones are left to points.csv.
 _LONGEST_POINT = 12
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
-_CHECK_COLUMNS = ("backend", "verdict", "error", "cause")
+_ERROR = "error/tol"
+_CHECK_COLUMNS = ("backend", "verdict", _ERROR, "cause")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,11 @@ class Column:
     numeric: bool = False
     spare: int = 0  # where room is short, the column with the highest number goes first; 0 always stays
     prose: bool = False  # a last column that a terminal may cut short
+
+    @property
+    def minor(self) -> bool:
+        """Whether a terminal shows it only when asked to be verbose."""
+        return self.title in ("primal", "memory", "allocated")
 
 
 @dataclass(frozen=True)
@@ -143,15 +149,20 @@ def faults(result: Result) -> list[Fault]:
 
 
 def notes(result: Result) -> list[str]:
-    return list(dict.fromkeys(result.run.get("notes", ())))
+    return [*_limits(result), *dict.fromkeys(result.run.get("notes", ()))]
 
 
-def remarks(result: Result, column: str) -> list[str]:
+def _limits(result: Result) -> list[str]:
+    """What is said of the correct rows: faults that start further out than a fit goes."""
+    return remarks(result, "detail", "correct")
+
+
+def remarks(result: Result, column: str, verdict: str = "") -> list[str]:
     """Each sentence of a summary column once, led by the rows that it is about unless that is all of them."""
     rows = list(result.summary.itertuples(index=False))
     several = len({row.operator for row in rows}) > 1
     about: dict[str, list[Any]] = {}
-    for row in rows:
+    for row in (row for row in rows if verdict in ("", row.verdict)):
         for sentence in filter(None, _SENTENCE_END.split(getattr(row, column))):
             about.setdefault(sentence, []).append(row)
     said: dict[str, list[str]] = {}
@@ -201,15 +212,17 @@ def _table(operator: str, rows: list[Any], calls: int | None) -> Table:
         ),
         Column("verdict", [Cell(row.verdict, row.verdict) for row in rows]),
         figures("per call", [formatting.duration(row.seconds) for row in rows]),
-        figures("95%", [_interval(row) for row in rows], 2),
         figures(
             "total", [formatting.duration(cost(row, calls)) if calls is not None else "" for row in rows]
         ),
         figures("relative", [standing(row) for row in rows]),
+        figures("95%", [_interval(row) if calls is None else "" for row in rows], 2),
         figures("prepare", [formatting.duration(row.prepare_seconds) for row in rows], 1),
         figures("primal", [formatting.duration(row.primal_seconds) for row in rows], 6),
         figures("memory", [formatting.size(row.peak_memory_bytes) for row in rows], 4),
-        figures("error", [formatting.error(row.max_error) for row in rows], 3),
+        figures("allocated", [formatting.size(row.allocated_bytes) for row in rows], 8),
+        figures("gc", [f"{row.gc_fraction:.0%}" if row.gc_fraction >= 0.005 else "" for row in rows], 7),
+        figures(_ERROR, [formatting.error(row.error_over_tolerance) for row in rows], 3),
         Column("cause", [Cell(row.cause) for row in rows], spare=5),
     ]
     return Table(operator, [column for column in columns if any(cell.text for cell in column.cells)])
@@ -220,13 +233,10 @@ def cost(row: Any, calls: int | None) -> float:
 
 
 def _interval(row: Any) -> str:
-    """How far the interval reaches below and above the median, which can differ widely."""
-    if not (row.seconds > 0 and math.isfinite(row.seconds_high - row.seconds_low)):
+    """The half-width of the 95% interval of the row's ratio to the fastest."""
+    if not row.relative_high > row.relative_low:
         return ""
-    below, above = (
-        math.ceil(round(100 * abs(end / row.seconds - 1), 6)) for end in (row.seconds_low, row.seconds_high)
-    )
-    return f"±{above}%" if above == below else f"-{below}/+{above}%"
+    return f"±{math.ceil(round(100 * (row.relative_high / row.relative - 1), 6))}%"
 
 
 def _without_repeats(detail: str, fault: Fault) -> str:

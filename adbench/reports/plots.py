@@ -33,7 +33,7 @@ def styles(backends: Iterable[str]) -> Styles:
 
 
 def time_per_call(rows: list[Any], style: Styles) -> str:
-    """Each timed row's median and interval. A row that is not correct is hollow and says so."""
+    """Each timed row's time and interval. A row that is not correct is hollow and says so."""
     labels = [_label(row.backend, row.verdict, "\n") for row in rows]
     lows = [row.seconds_low if 0 < row.seconds_low < row.seconds else row.seconds for row in rows]
     highs = [row.seconds_high if row.seconds < row.seconds_high < math.inf else row.seconds for row in rows]

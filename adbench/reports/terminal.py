@@ -27,16 +27,21 @@ _GAP = "  "
 _WIDEST_PROSE = 110
 
 
-def show(console: Console, result: Result, where: str = "") -> None:
-    """Print the tables, the faults and the notes, then `where` it is stored, and last the answer."""
+def show(console: Console, result: Result, where: str = "", *, verbose: bool = False) -> None:
+    """Print the tables and the faults, then `where` the run is stored, and last the answer.
+
+    `verbose` adds the lesser columns, and each row's notes on how it was prepared and checked.
+    """
     for data in content.tables(result):
+        if not verbose:
+            data = replace(data, columns=[column for column in data.columns if not column.minor])
         line(console, f"{content.heading(result)}: {data.title}", "bold")
         table(console, data)
         console.line()
     for fault in content.faults(result):
         _fault(console, fault)
         console.line()
-    remarks = content.remarks(result, "checked" if result.run["command"] == "check" else "note")
+    remarks = content.remarks(result, "note") + content.remarks(result, "checked") if verbose else []
     notes = remarks + content.notes(result)
     show_digest(console, content.Digest([], notes, result.answer), where)
 

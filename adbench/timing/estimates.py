@@ -36,6 +36,15 @@ class Interval:
         """Half its width, as a share: 0.1 is about ±10%."""
         return math.sqrt(self.high / self.low) - 1
 
+    def widened(self, doubt: float) -> "Interval":
+        """With a further independent error, of that half-width on the logarithm."""
+        below, above = math.log(self.middle / self.low), math.log(self.high / self.middle)
+        return Interval(
+            self.middle,
+            self.middle / math.exp(math.hypot(below, doubt)),
+            self.middle * math.exp(math.hypot(above, doubt)),
+        )
+
     @property
     def is_tie(self) -> bool:
         """Whether a ratio is within noise of one."""
@@ -48,22 +57,25 @@ def ratio(top: Samples, bottom: Samples) -> Interval:
     return _interval(float(np.median(logs)), *_median_bounds(logs))
 
 
-def times(
-    samples: Mapping[str, Samples], crowding: float = 0.0, pace: tuple[float, float] = (1.0, 1.0)
-) -> dict[str, Interval]:
+def relative(paired: Interval, top: Interval, bottom: Interval) -> Interval:
+    """The ratio of two times, with bounds from their `paired` ratio that allow for another run."""
+    middle = top.middle / bottom.middle
+    return Interval(middle, middle / (1 + paired.spread), middle * (1 + paired.spread)).widened(
+        _BETWEEN_PROCESSES
+    )
+
+
+def times(samples: Mapping[str, Samples], crowding: float = 0.0) -> dict[str, Interval]:
     """Each entrant's median seconds per call, with bounds that allow for another run's conditions.
 
     `crowding` is the share of the core that other processes took. They also slow what is left of it.
-    `pace` is how much quicker and slower the machine has been lately, as factors.
     """
     found, unseen = {}, math.hypot(_BETWEEN_PROCESSES, math.log1p(crowding))
     for name, steady in levelled(samples).items():
         logs, middle = np.log(list(samples[name].values())), float(np.median(np.log(steady)))
         low, high = _median_bounds(logs)
-        drift = _drift(logs)
-        below = math.hypot(max(middle - low, drift, -math.log(pace[0])), unseen)
-        above = math.hypot(max(high - middle, drift, math.log(pace[1])), unseen)
-        found[name] = _interval(middle, middle - below, middle + above)
+        half = math.hypot(max((high - low) / 2, _drift(logs)), unseen)
+        found[name] = _interval(middle, middle - half, middle + half)
     return found
 
 

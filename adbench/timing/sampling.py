@@ -2,32 +2,27 @@
 
 A pass gives each entrant one short batch, in random order. A round is a few passes, and yields one
 sample per entrant. So the samples of one round saw the same machine, however it drifts.
+Garbage collections and long pauses are kept out of the rounds, and `pauses` then adds their true share.
 """
 
 import itertools
 import math
 import random
 import statistics
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from adbench.errors import BackendError
-from adbench.timing import estimates
-
-# (calls, untimed calls to make first) -> (seconds in all, the share of them lost to other processes)
-Clock = Callable[[int, int], tuple[float, float]]
+from adbench.timing import estimates, pauses
+from adbench.timing.clocks import MOST_CALLS, Clock, Entrant
 
 _MOST_PASSES_PER_ROUND = 8
-# A mean this far above the median shows pauses, such as garbage collections, that most rounds miss.
+# A mean this far above the median shows short pauses of its own, which most rounds miss.
 _PAUSE_SKEW = 1.05
-# A pause this long, in seconds and in batches, is too rare for any affordable round to hold its fair share.
-_LONG_PAUSE_SECONDS, _LONG_PAUSE_BATCHES = 0.05, 5
 # A ratio is settled at this spread: tight enough to repeat, and tighter still to call a tie.
 _CLEAR_SPREAD, _TIE_SPREAD = 0.07, 0.04
 _BUSY_SPREAD, _BUSY_SHARE = 0.12, 0.25
 _SLOW_ROUNDS = 3
-_MOST_CALLS = 10**8
 
 
 @dataclass(frozen=True)
@@ -37,50 +32,19 @@ class Effort:
     least_rounds: int = 10
     most_passes: int = 80
     share_seconds: float = 5.0  # after this much of its own time, a slow entrant sits out the other rounds
+    patience_seconds: float = 2.0  # how long an entrant that runs alone is watched for a long pause
 
 
 THOROUGH = Effort()
 # For a figure that is shown but not ranked.
-GLANCE = Effort(batch_seconds=0.003, passes_per_round=1, least_rounds=5, most_passes=5, share_seconds=0.5)
-
-
-@dataclass
-class Entrant:
-    clock: Clock
-    rounds: dict[int, tuple[int, float]] = field(default_factory=dict)  # number -> (calls, seconds in all)
-    spent: float = 0.0
-    lost: float = 0.0
-    paused: float = 0.0  # seconds in long pauses, which are in no round
-    per_call: float = math.inf
-    cut_short: bool = False
-
-    @property
-    def samples(self) -> dict[int, float]:
-        return {number: seconds / calls for number, (calls, seconds) in self.rounds.items()}
-
-    def batch(self, calls: int) -> float:
-        seconds, lost_share = self.clock(calls, min(calls // 8, 8) if calls >= 16 else int(calls > 1))
-        if not 0 <= seconds < math.inf:
-            raise BackendError(f"Its clock read {seconds} seconds.", "error")
-        self.spent += seconds
-        self.lost += seconds * lost_share
-        return max(seconds * (1 - lost_share), 1e-9)
-
-    def steady_batch(self, calls: int) -> float:
-        """A batch, taken once more if a long pause such as a full garbage collection fell into it."""
-        seconds, usual = self.batch(calls), calls * self.per_call
-        if seconds - usual < max(_LONG_PAUSE_SECONDS, _LONG_PAUSE_BATCHES * usual):
-            return seconds
-        again = self.batch(calls)
-        self.paused += max(seconds - again, 0.0)
-        return again
-
-    def calls_in(self, seconds: float) -> int:
-        return max(1, min(round(seconds / self.per_call), _MOST_CALLS))
-
-    def add(self, number: int, calls: int, seconds: float) -> None:
-        calls_before, seconds_before = self.rounds.get(number, (0, 0.0))
-        self.rounds[number] = calls_before + calls, seconds_before + seconds
+GLANCE = Effort(
+    batch_seconds=0.003,
+    passes_per_round=1,
+    least_rounds=5,
+    most_passes=5,
+    share_seconds=0.5,
+    patience_seconds=0.0,
+)
 
 
 @dataclass
@@ -90,16 +54,20 @@ class Sampling:
     entrants: dict[str, Entrant]
     errors: dict[str, BackendError] = field(default_factory=dict)
 
-    def times(self, pace: tuple[float, float] = (1.0, 1.0)) -> dict[str, estimates.Interval]:
+    def times(self) -> dict[str, estimates.Interval]:
         samples = {name: entrant.samples for name, entrant in self.entrants.items()}
-        return estimates.times(samples, self.lost_share(), pace)
+        found = estimates.times(samples, self.lost_share())
+        return {name: time.widened(self.entrants[name].pauses.doubt) for name, time in found.items()}
 
     def lost_share(self) -> float:
         spent = sum(entrant.spent for entrant in self.entrants.values())
         return sum(entrant.lost for entrant in self.entrants.values()) / spent if spent else 0.0
 
     def ratio(self, top: str, bottom: str) -> estimates.Interval:
-        return estimates.ratio(self.entrants[top].samples, self.entrants[bottom].samples)
+        """As this run saw it. See `estimates.relative` for an interval that allows for another run."""
+        pair = self.entrants[top], self.entrants[bottom]
+        doubt = math.hypot(*(entrant.pauses.doubt for entrant in pair))
+        return estimates.ratio(*(entrant.samples for entrant in pair)).widened(doubt)
 
     def active(self) -> dict[str, Entrant]:
         return {name: entrant for name, entrant in self.entrants.items() if not entrant.cut_short}
@@ -123,27 +91,12 @@ def busy_warning(*samplings: Sampling) -> str:
     return f"The machine was too busy to tell close times apart: {' and '.join(signs)}." if signs else ""
 
 
-def wall_clock(step: Callable[[], object]) -> Clock:
-    """A clock in this process, around whole calls of `step`."""
-
-    def clock(calls: int, lead_in: int) -> tuple[float, float]:
-        for _ in range(lead_in):
-            step()
-        start = time.perf_counter()
-        for _ in range(calls):
-            step()
-        return time.perf_counter() - start, 0.0
-
-    return clock
-
-
 def sample(
     clocks: Mapping[str, Clock],
     *,
     seed: int = 0,
     budget: float = math.inf,
     effort: Effort = THOROUGH,
-    between_rounds: Callable[[], None] = lambda: None,
 ) -> Sampling:
     """Time every clock. One that would need over `budget` seconds gets fewer rounds, but at least one."""
     sampling = Sampling({name: Entrant(clock) for name, clock in clocks.items()})
@@ -156,7 +109,6 @@ def sample(
     number, passes = 0, effort.passes_per_round
     while sampling.active():
         _run_round(sampling, number, passes, effort, shuffler)
-        between_rounds()
         number += 1
         for entrant in sampling.active().values():
             entrant.per_call = statistics.median(entrant.samples.values())
@@ -173,6 +125,12 @@ def sample(
             number, passes = number // 2, passes * 2
         elif _settled(sampling, patience=1.5 if 2 * number * passes >= effort.most_passes else 1.0):
             break
+    for name, entrant in list(sampling.entrants.items()):
+        patience = min(effort.patience_seconds, (budget - entrant.spent) / 3)
+        try:
+            entrant.pauses = pauses.in_a_long_run(entrant, patience)
+        except BackendError as error:
+            _drop(sampling, name, error)
     return sampling
 
 
@@ -180,16 +138,18 @@ def _warm_up(entrant: Entrant, effort: Effort, budget: float) -> None:
     """Grow the batch until it has twice been long enough. The first may hold one-off work."""
     calls, long_enough = 1, 0
     while long_enough < 2:
-        seconds = entrant.batch(calls)
+        batch = entrant.batch(calls)
+        seconds = batch.working
         entrant.per_call = seconds / calls
         if 3 * seconds > budget:
             # There is no time for more, and its check has warmed it.
+            entrant.batches.append(batch)
             entrant.add(0, calls, seconds)
             entrant.cut_short = True
             return
         if seconds > effort.share_seconds / 2:
             return
-        long_enough += seconds >= effort.batch_seconds / 2 or calls == _MOST_CALLS
+        long_enough += seconds >= effort.batch_seconds / 2 or calls == MOST_CALLS
         calls = min(entrant.calls_in(effort.batch_seconds), calls * 100)
 
 
@@ -202,7 +162,8 @@ def _run_round(sampling: Sampling, number: int, passes: int, effort: Effort, shu
             if calls == 1 and entrant.rounds.get(number, (0, 0.0))[1] > passes * effort.batch_seconds:
                 continue
             try:
-                entrant.add(number, calls, entrant.steady_batch(calls))
+                entrant.batches.append(entrant.batch(calls))
+                entrant.add(number, calls, entrant.batches[-1].working)
             except BackendError as error:
                 _drop(sampling, name, error)
 

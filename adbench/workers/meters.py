@@ -1,11 +1,43 @@
-"""What a worker measures about itself: time lost to other processes, and the rise in its memory."""
+"""What a worker measures about itself: time lost to other processes, its garbage, and its memory."""
 
 import contextlib
 import ctypes
+import gc
+import math
 import os
 import resource
 import sys
 import time
+from typing import NamedTuple
+
+
+class Heap(NamedTuple):
+    """Running totals, or their rise over some calls. Not every runtime counts its bytes."""
+
+    collecting_seconds: float = 0.0
+    allocated_bytes: float = math.nan
+
+    def since(self, before: "Heap") -> "Heap":
+        return Heap(*(now - then for now, then in zip(self, before)))
+
+
+class Reading(NamedTuple):
+    """What some calls took, and the share of that in which other processes had the core."""
+
+    seconds: float
+    lost_share: float = 0.0
+    heap: Heap = Heap()
+
+
+class PythonCollections:
+    """The seconds that Python's own collector has taken since this was made."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        gc.callbacks.append(self._note)
+
+    def _note(self, phase: str, _: object) -> None:
+        self.seconds += time.perf_counter() * (1 if phase == "stop" else -1)
 
 
 class Stopwatch:

@@ -20,9 +20,9 @@ from typing import Any
 import psutil
 
 from adbench.errors import BackendError
-from adbench.workers import machine, memory, wire
+from adbench.workers import machine, mailbox, memory, wire
 
-_BOOTSTRAP = "import runpy, sys; sys.path += sys.argv[5:]; runpy.run_module(sys.argv[4], run_name='__main__')"
+_BOOTSTRAP = "import runpy, sys; sys.path += sys.argv[6:]; runpy.run_module(sys.argv[5], run_name='__main__')"
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _IMPORTED_FROM = str(Path(__file__).parents[2])
 # Dask's workers set the first kind, which makes every large array a fresh trip to the kernel.
@@ -64,11 +64,14 @@ class Worker:
             os.pipe(),
         )
         self._close = weakref.finalize(self, _close, (self._requests, self._replies, held), self._output)
-        theirs = (requests, replies, lifeline)
+        shared = mailbox.new_memory()
+        self.mailbox = mailbox.Mailbox(shared) if shared >= 0 else None
+        descriptors = (requests, replies, lifeline, shared)
+        theirs = [each for each in descriptors if each >= 0]
         try:
             # -P keeps a file such as the user's own `random.py` from hiding a library.
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BOOTSTRAP, *map(str, theirs), module, _IMPORTED_FROM],
+                [sys.executable, "-P", "-c", _BOOTSTRAP, *map(str, descriptors), module, _IMPORTED_FROM],
                 env=_environment(threads) | dict(variables or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=2 if shares_output else self._output,
@@ -132,6 +135,10 @@ class Worker:
                 self.kill()
             raise error
         return reply
+
+    def has_spoken(self) -> bool:
+        """Whether it has written to its pipe or closed it."""
+        return bool(self._readable.poll(0))
 
     def responsive(self) -> bool:
         """False once it has ended, even if that happened while it was idle."""

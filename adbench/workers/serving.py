@@ -7,6 +7,7 @@ import contextlib
 import os
 import pickle
 import re
+import select
 import signal
 import sys
 import threading
@@ -16,6 +17,7 @@ from typing import Any
 from adbench.errors import AdbenchError, BackendError
 from adbench.problem.authorship import is_users_file
 from adbench.workers import wire
+from adbench.workers.mailbox import WANTED, Mailbox
 
 _OUT_OF_MEMORY = re.compile(r"MemoryError|out of memory|RESOURCE_EXHAUSTED|can(no|')t allocate memory", re.I)
 _MESSAGE_CHARACTERS = 1_500
@@ -29,9 +31,9 @@ _replies = -1
 def serve(server: Any) -> None:
     """Call a method of `server` for each request, until the parent goes. A module's `__main__` calls this."""
     global _replies
-    requests, _replies, lifeline = map(int, sys.argv[1:4])
-    for pipe in (requests, _replies, lifeline):
-        os.set_inheritable(pipe, False)
+    requests, _replies, lifeline, shared = descriptors = tuple(map(int, sys.argv[1:5]))
+    for each in (each for each in descriptors if each >= 0):
+        os.set_inheritable(each, False)
     signal.signal(signal.SIGUSR1, lambda *_: interrupted.set())
     if sys.platform == "linux":
         # If memory runs out, the system should end this process and not the user's.
@@ -40,7 +42,7 @@ def serve(server: Any) -> None:
     else:
         threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
     with contextlib.suppress(EOFError, BrokenPipeError):
-        _answer(server, wire.Reader(requests))
+        _answer(server, requests, Mailbox(shared) if shared >= 0 else None)
     os._exit(0)
 
 
@@ -50,12 +52,19 @@ def report(message: str) -> None:
         wire.send(_replies, wire.PROGRESS, message.encode(errors="replace"))
 
 
-def _answer(server: Any, requests: wire.Reader) -> None:
+def _answer(server: Any, pipe: int, mailbox: Mailbox | None) -> None:
+    requests, readable = wire.Reader(pipe), select.poll()
+    readable.register(pipe, select.POLLIN)
     while True:
         tag, payload = requests.receive()
+        step = None
         try:
             if tag >= 0:
                 reply = server.evaluate_raw(tag, payload)
+                if mailbox and mailbox.words[WANTED]:
+                    size = len(payload) // 8
+                    step = server.stepper(tag, mailbox.question(size), mailbox.answer(1 + size))
+                    mailbox.listen(tag)
             else:
                 name, arguments = pickle.loads(payload)
                 del payload
@@ -66,6 +75,8 @@ def _answer(server: Any, requests: wire.Reader) -> None:
         with _sending:
             wire.send(_replies, tag, reply)
         interrupted.clear()
+        if mailbox and step:
+            mailbox.attend(step, readable.poll)
 
 
 def _for_parent(error: BaseException) -> AdbenchError:

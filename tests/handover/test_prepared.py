@@ -1,13 +1,16 @@
 import os
+import platform
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.optimize
 from numpy.testing import assert_allclose
 
 import adbench
 from adbench.errors import InputError
+from adbench.workers import caller, machine, mailbox
 
 Y = np.array([1.0, 2.0, 3.0, 4.0])
 
@@ -59,10 +62,56 @@ def test_results_follow_the_shapes_of_x_and_of_the_output(pool):
             prepared.value_and_gradient(x)
 
 
-def test_named_parameters_give_a_flat_gradient(pool):
-    problem = adbench.LogDensity(lambda p, data: p["s"] * p["b"].sum(), x0={"b": [1.0, 2.0], "s": 3.0})
+def test_named_parameters_come_back_named(pool):
+    problem = adbench.LogDensity(lambda p, data: p["s"] * p["b"] @ p["b"], x0={"b": [1.0, 2.0], "s": 3.0})
+    at = {"s": 5, "b": [1, 2]}
     with adbench.prepare(problem, "jax", pool=pool) as prepared:
-        assert list(prepared({"s": 5, "b": [1, 1]})[1]) == list(prepared([1, 1, 5])[1]) == [5, 5, 2]
+        gradient, hessian = prepared(at)[1], prepared.hessian(at)
+        assert list(prepared([1, 2, 5])[1]) == list(problem.flatten(gradient)) == [10, 20, 5]
+    assert list(gradient["b"]) == [10, 20] and gradient["s"] == 5
+    assert hessian["b"]["b"].tolist() == [[10, 0], [0, 10]] and hessian["s"]["s"] == 0
+    assert list(hessian["b"]["s"]) == list(hessian["s"]["b"]) == [2, 4]
+    assert problem.label([7, 8, 9]).to_dict() == {"b[0]": 7, "b[1]": 8, "s": 9}
+    assert list(problem.label(np.ones((4, 3))).columns) == ["b[0]", "b[1]", "s"]
+    assert problem.unflatten([7, 8, 9])["s"] == 9
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda p, data: p["mu"] * p.sigma**2, lambda p, data: p[0] * p[1] ** 2],
+    ids=["by label", "by position"],
+)
+def test_a_series_serves_as_x0_and_its_labels_decide(pool, function):
+    problem = adbench.LogDensity(function, x0=pd.Series({"mu": 1.0, "sigma": 2.0}))
+    at = pd.Series({"sigma": 3.0, "mu": 5.0})
+    assert problem(at) == 45
+    with adbench.prepare(problem, "jax", pool=pool) as prepared:
+        assert list(prepared(at)[1].items()) == [("sigma", 30), ("mu", 9)]
+        assert prepared(at.to_dict())[1] == {"mu": 9, "sigma": 30}
+        assert prepared.hessian(at).to_dict() == {
+            "sigma": {"sigma": 10, "mu": 6},
+            "mu": {"sigma": 6, "mu": 0},
+        }
+        with pytest.raises(InputError, match="has the labels"):
+            prepared(pd.Series({"mu": 1.0, "tau": 2.0}))
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_new_data_of_the_same_shapes_is_used_whole(pool, native):
+    def f(x, data):
+        return data["scale"] * ((x - data["y"][data["at"]]) ** 2).sum() + data["y"][0] * x[0]
+
+    def data_of(seed, rows=6):
+        rng = np.random.default_rng(seed)
+        return {"y": rng.normal(size=rows), "at": rng.permutation(4), "scale": rng.normal()}
+
+    problem = adbench.LogDensity(
+        None if native else f, data_of(0), dim=4, native={"jax": f} if native else None
+    )
+    with adbench.prepare(problem, "jax", pool=pool) as prepared:
+        for data in (data_of(1), data_of(2), data_of(3), data_of(4, rows=9), data_of(5)):
+            prepared.set_data(data)
+            assert prepared(Y)[0] == pytest.approx(f(Y, data), rel=1e-12)
 
 
 def test_the_users_own_code_works_on_a_snapshot_too_and_a_failed_change_changes_nothing(pool):
@@ -112,12 +161,71 @@ def test_misuse_is_explained(pool):
         adbench.prepare(by_hand(Y), "all")
 
 
-def test_a_tape_that_holds_a_branch_comes_with_a_warning(pool, require):
-    def huber(x, data):
-        if x[0] > 1:
-            return x[0] - 0.5
-        return 0.5 * x[0] ** 2
+def huber_then_hidden(x, data):
+    total = 0.0
+    for y in Y:
+        total += 0.5 * (x[0] - y) ** 2 if abs(x[0] - y) < 1 else abs(x[0] - y) - 0.5
+    if x[1] > 5:
+        return -np.inf
+    # At x[2] = 0 both arms have the same value.
+    return total + (2 * x[2] if x[1] > 0 else 3 * x[2])
 
+
+def test_a_tape_is_recorded_again_where_a_branch_goes_another_way(pool, require):
     require("reversediff-compiled")
-    with pytest.warns(UserWarning, match=r"replays the choice .*test_prepared.py:\d+"):
-        adbench.prepare(adbench.LogDensity(huber, dim=1), "reversediff-compiled", pool=pool).close()
+    problem = adbench.LogDensity(huber_then_hidden, x0=[0.5, 1.0, 1.0])
+    with adbench.prepare(problem, "reversediff-compiled", pool=pool) as prepared:
+        for x in ([0.6, 1, 0], [0.6, -1, 0], [2.5, -1, 1], [2.5, 9, 1], [9, 1, 1], [0.5, 1, 1]):
+            for _ in range(5):
+                value, gradient = prepared(np.array(x, dtype=float))
+                assert value == pytest.approx(problem(x))
+            if x[1] < 5:
+                assert_allclose(gradient, [np.clip(x[0] - Y, -1, 1).sum(), 0, 2 if x[1] > 0 else 3])
+
+
+def test_a_tape_of_the_users_own_julia_is_recorded_again_too(pool, require, tmp_path):
+    require("reversediff-compiled")
+    (tmp_path / "m.jl").write_text("f(x, data) = x[1] > 0 ? x[1]^2 : -x[1]^3")
+    problem = adbench.LogDensity(native={"julia": f"{tmp_path}/m.jl:f"}, x0=[1.0])
+    with adbench.prepare(problem, "reversediff-compiled", pool=pool) as prepared:
+        assert [prepared([x])[1][0] for x in (2, -2, 3)] == [4, -12, 6]
+
+
+@pytest.fixture
+def patient(monkeypatch):
+    """Calls take the shared memory whenever the worker listens, however busy the machine is."""
+    if not os.path.exists("/proc/self") or platform.machine() != "x86_64" or len(machine.cores()) < 2:
+        pytest.skip("calls go through shared memory only on Linux, on two x86 cores or more")
+    for name, value in {"PATIENCE_SECONDS": 5.0, "LINGER_SECONDS": 5.0, "_CROWDED_SHARE": np.inf}.items():
+        monkeypatch.setattr(caller, name, value)
+
+
+def in_shared_memory(prepared, x):
+    """Call until one call has been answered there, and give its result."""
+    words = prepared._lease.current.mailbox.words
+    for _ in range(20_000):
+        before, result = words[mailbox.ASKED], prepared(x)
+        if words[mailbox.ANSWERED] == words[mailbox.ASKED] > before:
+            return result
+    pytest.fail("every call went through the pipes")
+
+
+def test_calls_through_shared_memory_give_fresh_results(pool, backend, patient):
+    with adbench.prepare(adbench.LogDensity(misfit, {"y": Y}, dim=4), backend, pool=pool) as prepared:
+        found = [in_shared_memory(prepared, Y + k) for k in range(20)]
+    assert [value for value, _ in found] == [4 * k**2 for k in range(20)]
+    assert [list(gradient) for _, gradient in found] == [[2 * k] * 4 for k in range(20)]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "words"), [(lambda: 1 / 0, "ZeroDivision"), (lambda: os._exit(3), "status 3")]
+)
+def test_trouble_in_such_a_call_is_raised_and_the_next_call_works(pool, patient, trouble, words):
+    problem = adbench.LogDensity(
+        misfit, {"y": Y}, dim=4, gradient=lambda x, data: trouble() if x[0] == 7 else x
+    )
+    with adbench.prepare(problem, "gradient", pool=pool) as prepared:
+        in_shared_memory(prepared, Y)
+        with pytest.raises(adbench.BackendError, match=words):
+            prepared(np.full(4, 7.0))
+        assert list(prepared(Y)[1]) == list(Y)

@@ -1,3 +1,4 @@
+import functools
 import io
 
 import numpy as np
@@ -83,7 +84,7 @@ def test_backends_with_one_fault_share_its_explanation():
 def test_users_text_is_neither_markup_nor_an_escape(on_terminal):
     fault = row("a", verdict="wrong", detail=HOSTILE, fix=HOSTILE, file=HOSTILE, note=HOSTILE)
     result = samples.result([fault], problem=HOSTILE, answer=HOSTILE, notes=[HOSTILE])
-    text = printed(terminal.show, result, force_terminal=on_terminal)
+    text = printed(functools.partial(terminal.show, verbose=True), result, force_terminal=on_terminal)
     assert "\x1b[2J" not in text
     assert text.count("\\x1b[2J") == text.count("[bold") == 6
 
@@ -134,9 +135,21 @@ def test_a_sentence_that_rows_share_is_said_once():
     assert content.remarks(samples.result(rows), "note") == ["Cached.", "a: By 1.5 routes.", "c: Odd."]
 
 
-def test_a_lopsided_interval_shows_both_ends():
-    rows = [row("a", 1.0, rank=1), row("b", 2.0, rank=2, seconds_low=0.5, seconds_high=5.0)]
-    assert column(samples.result(rows), "95%") == {"a": "±3%", "b": "-75/+150%"}
+def test_the_interval_shown_is_that_of_the_ratio():
+    rows = [
+        row("a", 1.0, rank=1, spread=0.5, relative=1.0, relative_low=1.0, relative_high=1.0),
+        row("b", 2.0, rank=2, spread=0.5, relative=2.0, relative_low=2 / 1.08, relative_high=2.16),
+    ]
+    assert column(samples.result(rows), "95%") == {"a": "", "b": "±8%"}
+
+
+def test_notes_on_preparation_wait_for_verbose_and_a_limit_does_not():
+    result = samples.result(
+        [row("a", 1.0, rank=1, note="Prepared warm.", detail="It overflows from 700 on.")]
+    )
+    brief, full = (printed(functools.partial(terminal.show, verbose=each), result) for each in (False, True))
+    assert "overflows from 700" in brief and "Prepared warm" not in brief and "primal" not in brief
+    assert "Prepared warm" in full and "primal" in full
 
 
 def test_the_warnings_of_many_runs_are_gathered():

@@ -8,6 +8,7 @@ import pytest
 
 from adbench.errors import BackendError
 from adbench.timing.sampling import busy_warning, sample
+from adbench.workers.meters import Heap, Reading
 
 
 class Machine:
@@ -28,7 +29,7 @@ class Machine:
             share = self.rng.uniform(0, 2 * self.taken)
             self.now += seconds / (1 - share)
             self.log.append((name, seconds))
-            return seconds / (1 - share), share
+            return Reading(seconds / (1 - share), share)
 
         return run
 
@@ -89,7 +90,7 @@ def test_rare_collections_are_charged_to_the_entrant_that_causes_them():
 
 def test_one_off_work_in_the_first_batch_is_not_timed():
     steady, first = Machine().clock(1e-6), iter([0.4])
-    sampling = sample({"a": lambda calls, lead_in: (steady(calls, 0)[0] + next(first, 0), 0.0)})
+    sampling = sample({"a": lambda calls, lead_in: Reading(steady(calls, 0).seconds + next(first, 0))})
     assert max(sampling.entrants["a"].samples.values()) < 1.1e-6
 
 
@@ -102,7 +103,7 @@ def test_time_lost_to_other_processes_is_left_out_and_reported():
 def test_sampling_ends_with_a_warning_when_the_noise_is_too_great():
     machine = Machine(noise=0.9)
     sampling = machine.sample(a=50e-6, b=55e-6)
-    assert machine.now < 4
+    assert machine.now < 6
     assert "uncertain" in busy_warning(sampling)
 
 
@@ -132,18 +133,41 @@ def test_an_entrant_that_fails_is_dropped(good_batches):
     assert sampling.errors["fragile"].cause == "crash"
 
 
-def test_one_long_pause_does_not_prolong_the_sampling():
-    machine = Machine()
-    clocks = {name: machine.clock(cost) for name, cost in FIVE.items()}
-    clocks["b"] = machine.clock(FIVE["b"], pause=0.3, every=4000)
-    assert len(sample(clocks).entrants["b"].rounds) == 10 and machine.now < 1.4
+def test_one_stall_of_the_machine_is_charged_to_nobody():
+    steady, stalls = Machine().clock(50e-6), iter([0] * 12 + [0.3])
+    sampling = sample({"a": lambda calls, lead_in: Reading(steady(calls, 0).seconds + next(stalls, 0))})
+    assert sampling.times()["a"].middle == pytest.approx(50e-6, rel=0.03)
 
 
-def test_long_pauses_are_kept_out_of_the_rounds_and_counted():
+def test_long_pauses_that_recur_are_in_the_time():
     machine = Machine(0)
-    clocks = {"tidy": machine.clock(50e-6), "littering": machine.clock(50e-6, pause=0.3, every=700)}
-    sampling = sample(clocks)
-    littering = sampling.entrants["littering"]
-    assert sampling.ratio("littering", "tidy").is_tie
-    assert littering.paused > 0.5 * littering.spent
-    assert sampling.entrants["tidy"].paused == 0
+    sampling = sample({"tidy": machine.clock(50e-6), "pausing": machine.clock(50e-6, pause=0.3, every=1500)})
+    assert sampling.times()["pausing"].middle == pytest.approx(50e-6 + 0.3 / 1500, rel=0.1)
+    assert sampling.entrants["pausing"].gc_fraction == 0
+    assert not sampling.ratio("pausing", "tidy").is_tie
+
+
+class SharedHeap:
+    """One collector for several entrants: it stops whichever of them fills the heap."""
+
+    def __init__(self, filled):
+        self.filled = filled
+
+    def clock(self, per_call, garbage):
+        def run(calls, lead_in):
+            collections, self.filled = divmod(self.filled + calls * garbage, 1e9)
+            return Reading(
+                calls * per_call + 0.25 * collections, 0.0, Heap(0.25 * collections, calls * garbage)
+            )
+
+        return run
+
+
+@pytest.mark.parametrize("filled", [0, 0.5e9, 0.8e9, 0.9999e9])
+def test_collections_rarer_than_the_rounds_are_charged_to_whoever_made_the_garbage(filled):
+    heap = SharedHeap(filled)
+    sampling = sample({"littering": heap.clock(50e-6, 100_000), "tidy": heap.clock(60e-6, 16)})
+    littering, times = sampling.entrants["littering"], sampling.times()
+    assert times["littering"].middle == pytest.approx(75e-6, rel=0.03)
+    assert times["tidy"].middle == pytest.approx(60e-6, rel=0.03)
+    assert (littering.allocated, littering.gc_fraction) == pytest.approx((100_000, 1 / 3), rel=0.05)

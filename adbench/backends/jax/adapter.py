@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
@@ -21,6 +22,7 @@ from adbench.problem.operators import OPERATORS
 
 # XLA folds work on a constant into the compiled code. Past this size that costs more than it saves.
 _LARGEST_CONSTANT = 2**18
+_MOST_KEPT = 32
 
 # How JAX says that it does not offer a derivative, and what to add.
 _NOT_OFFERED = {
@@ -49,6 +51,8 @@ class _Function:
 
     bind: Callable[[Any], Callable[[Any], Any]]
     large: list[Any] = field(default_factory=list)
+    # Compiled code by its text, where the same may come again.
+    known: dict[str, Any] | None = None
 
 
 @dataclass
@@ -62,14 +66,38 @@ class _CompiledCall(TimedCall):
         value, result = self.compiled(*self.large, x, *vectors)
         return np.asarray(value), np.asarray(result)
 
+    @classmethod
+    def of(cls, compiled: Any, large: Any, note: str = "") -> "_CompiledCall":
+        return cls(
+            lambda *given: compiled(*given)[1].block_until_ready(),
+            lambda *given: (*large, *map(jax.device_put, given)),
+            np.asarray,
+            note,
+            compiled=compiled,
+            large=large,
+        )
+
 
 class JaxAdapter(Float64Adapter):
+    def __init__(self) -> None:
+        # For code whose data changes: compiled code by what generated it, and by its lowered text.
+        self._by_source: dict[Any, tuple[Any, str]] = {}
+        self._by_text: dict[str, Any] = {}
+
+    def release(self) -> None:
+        self._by_source.clear()
+        self._by_text.clear()
+
     def versions(self) -> dict[str, str]:
         return {"jax": jax.__version__, "jaxlib": jaxlib.__version__}
 
     def prepare(self, backend: str, code: Code, operator: str, x0: np.ndarray, *vectors: np.ndarray) -> Call:
-        function = _generated(code) if isinstance(code, GeneratedCode) else _native(code)
         arguments = (x0, *vectors)
+        if code.data_changes:
+            # Native code may read its data in Python, which only constants allow.
+            with suppress(*_NEEDS_CONCRETE_VALUES):
+                return self._apart_from_data(backend, code, operator, arguments)
+        function = _function_of(replace(code, data_changes=False))
         try:
             return _prepare(_compiled, backend, function, operator, arguments, code)
         except _NEEDS_CONCRETE_VALUES as error:
@@ -81,6 +109,23 @@ class JaxAdapter(Float64Adapter):
             )
             return call
 
+    def _apart_from_data(
+        self, backend: str, code: Code, operator: str, arguments: tuple[np.ndarray, ...]
+    ) -> Call:
+        if len(self._by_text) > _MOST_KEPT:
+            self.release()
+        function = replace(_function_of(code), known=self._by_text)
+        if not isinstance(code, GeneratedCode):
+            return _prepare(_compiled, backend, function, operator, arguments, code)
+        fixed = [entry for entry in code.data.values() if isinstance(entry, int)]
+        shapes = [(each.shape, each.dtype) for each in (*function.large, *arguments)]
+        key = (backend, operator, code.source, *fixed, *shapes)
+        if key not in self._by_source:
+            call: Any = _prepare(_compiled, backend, function, operator, arguments, code)
+            self._by_source[key] = call.compiled, call.note
+        compiled, note = self._by_source[key]
+        return _CompiledCall.of(compiled, function.large, note)
+
 
 def start(threads: int) -> JaxAdapter:
     jax.config.update("jax_enable_x64", True)
@@ -91,24 +136,27 @@ def start(threads: int) -> JaxAdapter:
     return JaxAdapter()
 
 
-def _generated(code: Code) -> _Function:
-    function = define(code)
-    return _with_data(code.data, lambda data: lambda x: function(x, data))
-
-
-def _native(code: Code) -> _Function:
+def _function_of(code: Code) -> _Function:
+    if isinstance(code, GeneratedCode):
+        function = define(code)
+        return _with_data(code.data, lambda data: lambda x: function(x, data), code.data_changes)
     native = Native.unpack(code)
     return _with_data(
-        native.data, lambda data: native.flat(native.code, data, lambda a: jnp.asarray(a, float))
+        native.data,
+        lambda data: native.flat(native.code, data, lambda a: jnp.asarray(a, float)),
+        code.data_changes,
     )
 
 
-def _with_data(data: Any, close_over: Callable[[Any], Callable[[Any], Any]]) -> _Function:
-    data = map_leaves(lambda leaf: jax.device_put(leaf) if is_numeric(leaf) else leaf, data)
+def _with_data(data: Any, close_over: Callable[[Any], Callable[[Any], Any]], changes: bool) -> _Function:
+    def moves(leaf: Any) -> bool:
+        return is_numeric(leaf) or (changes and isinstance(leaf, float))
+
+    data = map_leaves(lambda leaf: jax.device_put(leaf) if moves(leaf) else leaf, data)
     large: list[Any] = []
 
     def collect(leaf: Any) -> Any:
-        if isinstance(leaf, jax.Array) and leaf.size > _LARGEST_CONSTANT:
+        if isinstance(leaf, jax.Array) and (changes or leaf.size > _LARGEST_CONSTANT):
             large.append(leaf)
         return leaf
 
@@ -169,14 +217,12 @@ def _compiled(step: Callable[..., Step], function: _Function, arguments: tuple[n
     def whole(*given: Any) -> tuple[Any, Any]:
         return step(function.bind(given[: len(large)]))(*given[len(large) :])
 
-    compiled = jax.jit(whole).lower(*large, *arguments).compile()
-    return _CompiledCall(
-        lambda *given: compiled(*given)[1].block_until_ready(),
-        lambda *given: (*large, *map(jax.device_put, given)),
-        np.asarray,
-        compiled=compiled,
-        large=large,
-    )
+    lowered = jax.jit(whole).lower(*large, *arguments)
+    if function.known is None:
+        return _CompiledCall.of(lowered.compile(), large)
+    if (text := lowered.as_text()) not in function.known:
+        function.known[text] = lowered.compile()
+    return _CompiledCall.of(function.known[text], large)
 
 
 def _eager(step: Callable[..., Step], function: _Function, arguments: tuple[np.ndarray, ...]) -> TimedCall:

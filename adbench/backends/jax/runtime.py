@@ -12,7 +12,12 @@ class JaxRuntime(PythonRuntime):
     name = "jax"
     backends = ("jax",)
     options = ("jax:forward",)
-    array = "jnp.asarray"
+    spellings = {
+        "library": "jnp",
+        "kind": "jax.Array",
+        "array": "jnp.asarray",
+        "cast": "entry.astype(saved.dtype)",
+    }
 
     def variants(self, dim: int) -> tuple[str, ...]:
         return self.options

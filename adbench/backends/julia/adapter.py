@@ -6,12 +6,14 @@ import ctypes
 import itertools
 import os
 import weakref
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from adbench.backends.contract import Code
 from adbench.backends.julia.options import options_of
 from adbench.errors import BackendError, UnavailableError
 from adbench.problem.operators import OPERATORS, VALUE, Operator
+from adbench.workers.meters import Heap
 
 if TYPE_CHECKING:
     import numpy as np
@@ -40,7 +42,8 @@ def start(threads: int) -> JuliaAdapter:
     if outcome != "ready":
         reason = said.strip()[:_LONGEST_MESSAGE].rstrip(".")
         raise UnavailableError(f"Julia did not start: {reason}. Run `adbench doctor`.")
-    return JuliaAdapter(Bridge(*map(int, said.split())), threads, juliacall.__version__)
+    bridge = Bridge(*map(int, said.split()))
+    return JuliaAdapter(bridge, juliacall.CONFIG["lib"], threads, juliacall.__version__)
 
 
 def _evaluate(libjulia: ctypes.CDLL, script: str) -> str:
@@ -108,14 +111,31 @@ class JuliaCall:
             raise self._bridge.failure()
         return seconds
 
+    def stepper(self, question: Any, answer: Any) -> Callable[[], None]:
+        """Memory views copy a short vector in a third of NumPy's time."""
+        buffers = (self._inputs[0], self._value, self._result)
+        x, value, gradient = (each.reshape(-1).data.cast("B").cast("d") for each in buffers)
+        evaluate, handle, result = self._bridge.evaluate, self._handle, answer[1:]
+
+        def step() -> None:
+            x[:] = question
+            if not evaluate(handle):
+                raise self._bridge.failure()
+            answer[0], result[:] = value[0], gradient
+
+        return step
+
     def _load(self, *arrays: np.ndarray) -> None:
         for buffer, array in zip(self._inputs, arrays, strict=True):
             buffer[:] = array
 
 
 class JuliaAdapter:
-    def __init__(self, bridge: Bridge, threads: int, juliacall_version: str) -> None:
+    def __init__(self, bridge: Bridge, libjulia: ctypes.CDLL, threads: int, juliacall_version: str) -> None:
         self._bridge = bridge
+        # What Base.gc_time_ns and Base.gc_bytes call.
+        self._collecting = ctypes.CFUNCTYPE(ctypes.c_uint64)(("jl_gc_total_hrtime", libjulia))
+        self._count_bytes = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(("jl_gc_get_total_bytes", libjulia))
         versions = (line.split(" ", 1) for line in bridge.ask("start", threads).splitlines())
         self._versions = {**dict(versions), "juliacall": juliacall_version}
         self._handles = itertools.count()
@@ -142,6 +162,11 @@ class JuliaAdapter:
         call.note = " ".join(notes + [_REUSED] * (compiled in self._compiled))
         self._compiled.add(compiled)
         return call
+
+    def heap(self) -> Heap:
+        allocated = ctypes.c_int64()
+        self._count_bytes(ctypes.byref(allocated))
+        return Heap(self._collecting() / 1e9, allocated.value)
 
     def precise_values(self, code: Code, x: np.ndarray, offsets: np.ndarray, bits: int) -> list[Any] | None:
         lines = self._bridge.ask("precise", *_model_fields(code, x), offsets.astype(float).tobytes(), bits)

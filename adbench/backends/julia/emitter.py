@@ -35,7 +35,9 @@ def emit(program: Program, options: Options) -> JuliaCode:
         # The user's `gamma` keeps its name in a program that does not call the function.
         entry, function, out = _function(program, dialect, called)
     source = f"{_header(called)}\n{function}".lstrip()
-    return JuliaCode(source, entry, out.data, backend=options.backend, scalar=not program.output.shape)
+    return JuliaCode(
+        source, entry, out.data, inputs=out.inputs, backend=options.backend, scalar=not program.output.shape
+    )
 
 
 def _header(called: set[str]) -> str:
@@ -55,6 +57,7 @@ def _function(
     out = Writer(program, dialect, [*reserved, *_ALWAYS_TAKEN])
     x = out.names[program.x] = out.names.fresh(program.x.name or "x")
     entry = out.names.fresh(program.name)
+    out.inputs = tuple(map(out.bind, program.inputs))
     BlockWriter(program.body, out, shared=set()).write()
     out.line(f"return {out.read(program.output)}")
     if NUMBER in identifiers("\n".join(out.lines)):

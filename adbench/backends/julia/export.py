@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from adbench.backends.contract import Interface
 from adbench.backends.julia.data import pack
 from adbench.backends.julia.installation import PACKAGE
 from adbench.backends.julia.options import JuliaCode
@@ -25,6 +26,9 @@ _DERIVATIVES = {
         "{operator} = ReverseDiff.{operator}!(tape, x0)",
     ),
 }
+_PREPARED = (
+    "This takes SAVED.data alone, as the work on the raw data could not be written out. Export it again."
+)
 _SCRIPT = """\
 # Needs: using Pkg; Pkg.add([{packages}])
 import ForwardDiff, ReverseDiff
@@ -34,10 +38,31 @@ include("prelude.jl")
 
 {source}end
 
-(; x0, data) = open(joinpath(@__DIR__, "{backend}.bin")) do io
+const SAVED = open(joinpath(@__DIR__, "{backend}.bin")) do io
     {reader}
 end
-f = Base.Fix2(Model.{entry}, data)
+
+"The function of x alone, on a NamedTuple, Dict or DataFrame like `SAVED.data`. Indices count from zero."
+function objective(data)
+    data = {given}
+    has(key) = data isa AbstractDict ? haskey(data, key) || haskey(data, String(key)) : hasproperty(data, key)
+    at(key) = data isa AbstractDict ? get(() -> data[String(key)], data, key) : getproperty(data, key)
+    for (key, setting) in pairs(SAVED.settings)
+        has(key) && at(key) != setting && error("This was exported for $key = $setting. Export it again.")
+    end
+    found = Pair{{Symbol,Any}}[]
+    for ((key, saved), field) in zip(pairs(SAVED.data), SAVED.fields)
+        if !has(key)
+            {needed} && error({missing})
+            continue
+        end
+        size(at(key)) == size(saved) || error("This was exported for $key of size $(size(saved)).")
+        isempty(field) || push!(found, Symbol(field) => convert(typeof(saved), at(key)))
+    end
+    return Base.Fix2(Model.{entry}, (; SAVED.constants..., found...))
+end
+
+x0, f = SAVED.x0, objective({loaded})
 
 {derivative}
 println("value: ", f(x0))
@@ -45,9 +70,17 @@ println("{operator}: ", {operator})
 """
 
 
-def export(code: JuliaCode, x0: np.ndarray, folder: Path) -> list[Path]:
+def export(code: JuliaCode, interface: Interface, x0: np.ndarray, folder: Path) -> list[Path]:
     """Write one backend's script, its data, and the helper functions that all backends share."""
-    reader, data = pack({"x0": x0, "data": code.data})
+    reader, data = pack(
+        {
+            "x0": x0,
+            "data": {entry.key or "data": entry.array for entry in interface.entries},
+            "fields": tuple(entry.field for entry in interface.entries),
+            "settings": interface.settings,
+            "constants": code.data,
+        }
+    )
     operator = "gradient" if code.scalar else "jacobian"
     script = _SCRIPT.format(
         packages=", ".join(f'"{name}"' for name in _PACKAGES),
@@ -55,6 +88,10 @@ def export(code: JuliaCode, x0: np.ndarray, folder: Path) -> list[Path]:
         backend=code.backend,
         reader=reader,
         entry=code.entry,
+        given="(; data)" if interface.whole else "something(data, (;))",
+        loaded="SAVED.data.data" if interface.whole else "SAVED.data",
+        needed="!isempty(field)" if interface.raw else "true",
+        missing='"The data has no entry $key."' if interface.raw else f'"{_PREPARED}"',
         derivative="\n".join(_DERIVATIVES[code.backend]).format(operator=operator, Operator=operator.title()),
         operator=operator,
     )

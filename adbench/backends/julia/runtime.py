@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from adbench.backends.contract import Code, Finding
+from adbench.backends.contract import Code, Finding, Interface
 from adbench.backends.julia import doctor, emitter, export, installation, limits, native
 from adbench.backends.julia.options import BACKENDS, NAN_SAFE, JuliaCode, options_of, parse
 from adbench.problem.definition import Problem
@@ -46,9 +46,9 @@ class JuliaRuntime:
         dialect = options_of(backend).dialect
         return limits.recorded_choices(program, dialect) if dialect.replays else None
 
-    def export(self, code: Code, x0: np.ndarray, folder: Path) -> list[Path]:
+    def export(self, code: Code, interface: Interface, x0: np.ndarray, folder: Path) -> list[Path]:
         assert isinstance(code, JuliaCode), "only generated code is exported"
-        return export.export(code, x0, folder)
+        return export.export(code, interface, x0, folder)
 
     def diagnose(self) -> list[Finding]:
         return doctor.diagnose()

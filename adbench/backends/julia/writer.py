@@ -31,11 +31,20 @@ class Writer:
         self.names = Names([*KEYWORDS, *reserved, NUMBER, "data"])
         self.lines: list[str] = []
         self.data: dict[str, np.ndarray] = {}
+        self.inputs: tuple[str, ...] = ()
         self.loose: set[Value] = set()
         self._fields = Names(KEYWORDS)
         self._stored: dict[tuple[Value, int], str] = {}
         self._held: dict[Value, Expr] = {}
         self._depth = 1
+
+    def bind(self, value: Value) -> str:
+        """Read an input from the data, if it is used, and give its field."""
+        if not self.uses[value]:
+            return ""
+        field = self._fields.fresh(value.name or "c")
+        self.line(f"{self.names[value]} = data.{field}")
+        return field
 
     def line(self, text: str) -> None:
         self.lines.append("    " * self._depth + text)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from adbench.backends.contract import Code
+from adbench.workers.meters import Heap
 
 # (x, *vectors) -> (value, result), in one library's arrays.
 Step = Callable[..., tuple[Any, Any]]
@@ -51,7 +52,10 @@ class TimedCall:
 
 
 class Float64Adapter:
-    """What every adapter here shares: its runtime has no higher precision."""
+    """What every adapter here shares: its runtime has no higher precision, and no collector of its own."""
+
+    def heap(self) -> Heap:
+        return Heap()
 
     def precise_values(self, code: Code, x: np.ndarray, offsets: np.ndarray, bits: int) -> None:
         return None

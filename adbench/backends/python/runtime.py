@@ -7,28 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from adbench.backends.contract import Code, Finding
+from adbench.backends.contract import Code, Finding, Interface
+from adbench.backends.python import export
 from adbench.backends.python.packing import pack
 from adbench.errors import UnavailableError
 from adbench.problem.definition import Problem
 from adbench.program.graph import Node, Program
-
-_MAIN = '''
-
-def load():
-    """The starting point and the data that the function was timed with."""
-    with np.load(__file__.removesuffix(".py") + ".npz") as saved:
-        arrays = {{key[6:]: {array}(saved[key]) for key in saved if key.startswith("array.")}}
-        numbers = {{key[7:]: saved[key].item() for key in saved if key.startswith("number.")}}
-        return {array}(saved["x0"]), arrays | numbers
-
-
-if __name__ == "__main__":
-    x, data = load()
-{demonstration}
-    print("value", value.tolist())
-    print("gradient" if value.ndim == 0 else "jacobian", derivative.tolist())
-'''
 
 
 class PythonRuntime:
@@ -38,7 +22,7 @@ class PythonRuntime:
     suffix = ".py"
     backends: tuple[str, ...]
     options: tuple[str, ...] = ()  # its extras and variants
-    array: str  # the function that makes one of its arrays, for export
+    spellings: dict[str, str]  # see `export.write`
 
     def extras(self, problem: Problem, operators: tuple[str, ...]) -> tuple[str, ...]:
         return ()
@@ -72,16 +56,9 @@ class PythonRuntime:
         """The lines of an exported script that set `value` and `derivative` from `x` and `data`."""
         raise NotImplementedError
 
-    def export(self, code: Code, x0: np.ndarray, folder: Path) -> list[Path]:
+    def export(self, code: Code, interface: Interface, x0: np.ndarray, folder: Path) -> list[Path]:
         script = folder / f"{code.entry}_{self.name}.py"
-        main = _MAIN.format(array=self.array, demonstration=self.demonstration(code))
-        script.write_text(code.source + main, encoding="utf-8")
-        kind = {
-            name: "array" if isinstance(entry, np.ndarray) else "number" for name, entry in code.data.items()
-        }
-        entries = {f"{kind[name]}.{name}": entry for name, entry in code.data.items()}
-        np.savez(script.with_suffix(".npz"), x0=x0, **entries)
-        return [script, script.with_suffix(".npz")]
+        return export.write(code, interface, x0, script, self.spellings, self.demonstration(code))
 
 
 def installed(package: str, remedy: str = "") -> Finding:

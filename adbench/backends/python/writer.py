@@ -42,6 +42,7 @@ class Writer(ABC):
         self.names = Names((*_RESERVED, *self.reserved, *self.helpers))
         self.entry = self.names.fresh("f" if program.name in _SCRIPT else program.name)
         self.names[program.x] = "x"
+        self._inputs = [self.names[value] for value in program.inputs]
         # A variable keeps its name even if it starts as a constant of that name.
         variables = {value.name for node in program.body.walk() for value in node.outputs}
         for value in program.data():
@@ -80,12 +81,13 @@ class Writer(ABC):
             self.line(f"return {self.as_array(result)}")
         words = set(re.findall(r"\w+", "\n".join(self._lines)))
         data = {name: entry for name, entry in self.data.items() if name in words}
-        unpacking = [f'    {name} = data["{name}"]' for name in data]
+        inputs = tuple(name if name in words else "" for name in self._inputs)
+        unpacking = [f'    {name} = data["{name}"]' for name in (*filter(None, inputs), *data)]
         body = "\n".join([f"def {self.entry}(x, data):", *unpacking, *self._lines])
         parts = [*(text.strip() for text in self.definitions.values()), body]
         header = ("import math\n\n" if any("math." in part for part in parts) else "") + self.imports
         source = "\n\n\n".join([header, *parts]) + "\n"
-        return GeneratedCode(source, self.entry, data, output=self.program.output.shape)
+        return GeneratedCode(source, self.entry, data, inputs=inputs, output=self.program.output.shape)
 
     def line(self, text: str) -> None:
         self._lines.append("    " * self._depth + text)

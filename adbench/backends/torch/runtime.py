@@ -21,7 +21,12 @@ class TorchRuntime(PythonRuntime):
     name = "torch"
     backends = ("torch",)
     options = ("torch:compile", *PER_SAMPLE_ROWS)
-    array = "torch.tensor"
+    spellings = {
+        "library": "torch",
+        "kind": "torch.Tensor",
+        "array": "torch.tensor",
+        "cast": "entry.to(saved.dtype)",
+    }
 
     def extras(self, problem: Problem, operators: tuple[str, ...]) -> tuple[str, ...]:
         applies = "per-sample" in operators and problem.variable is None

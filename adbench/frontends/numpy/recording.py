@@ -20,6 +20,7 @@ from adbench.frontends.numpy.fidelity import (
     within_timeout,
 )
 from adbench.frontends.numpy.fold import Folder
+from adbench.frontends.numpy.library.labelled import labelled_like
 from adbench.frontends.numpy.snapshot import digests, parts, snapshot
 from adbench.frontends.numpy.trace import Trace
 from adbench.frontends.numpy.tracer import Tracer, lift
@@ -105,7 +106,10 @@ def _run(problem: Problem, trace: Trace, x: Value, terms: bool) -> tuple[Value, 
         trace.constants.name(part, name)
         if not np.isscalar(part) and part is not None:
             trace.data_ids.add(id(part))
-    arguments = problem.arguments(Tracer(x), problem.data)
+    flat = Tracer(x)
+    if problem.layout.series:
+        flat = labelled_like(problem.label(problem.x0), flat)
+    arguments = problem.arguments(flat, problem.data)
     for argument in arguments:
         for name, part in argument.items() if isinstance(argument, dict) else ():
             if isinstance(part, Tracer):

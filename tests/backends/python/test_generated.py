@@ -190,7 +190,6 @@ def test_an_operation_without_a_forward_rule_still_has_a_jvp(pool):
 def test_an_export_runs_without_adbench(tmp_path, library, function):
     problem = problem_of(function)
     script, _ = export(problem, library, tmp_path / "out")
-    assert source(problem, library) in script.read_text()
     run = "import sys, runpy; sys.modules['adbench'] = None; runpy.run_path(sys.argv[1], run_name='__main__')"
     printed = subprocess.run(
         [sys.executable, "-c", run, script], capture_output=True, text=True, check=True
