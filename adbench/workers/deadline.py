@@ -67,7 +67,7 @@ def exit_as_exception() -> Iterator[None]:
 
     with _guarding:
         _guarded.append(me)
-        os._exit = leave  # type: ignore[assignment]
+        os._exit = leave
     try:
         yield
     finally:
