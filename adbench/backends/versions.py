@@ -14,6 +14,7 @@ import psutil
 import scipy
 
 from adbench.backends import registry
+from adbench.workers import environment
 
 
 def versions(workers: Iterable[Mapping[str, str]] = ()) -> dict[str, str]:
@@ -35,7 +36,8 @@ def installed(backends: Iterable[str]) -> dict[str, Any]:
     findings = [
         [found.subject, found.ok, found.detail] for runtime in runtimes for found in runtime.diagnose()
     ]
-    return {"versions": versions(), "runtimes": findings, "machine": hardware()}
+    variables = environment.affecting_speed()
+    return {"versions": versions(), "runtimes": findings, "machine": hardware(), "variables": variables}
 
 
 def hardware() -> dict[str, Any]:

@@ -27,7 +27,7 @@ from adbench.problem.definition import Problem
 from adbench.reports.notebook import ShownResult
 from adbench.tables.result import Result, new_run_id
 from adbench.timing.sampling import busy_warning
-from adbench.workers import deadline, machine
+from adbench.workers import deadline, environment, machine
 
 # The share of the timeout that a variant gets when `tune`, and not the user, asked for it.
 _VARIANT_BUDGET = 0.5
@@ -171,6 +171,7 @@ class _Run:
             environment={
                 "versions": versions.versions(row.lease.versions for row in rows),
                 "machine": versions.hardware(),
+                "variables": environment.affecting_speed(),
                 "seed": int(settings.seed),
                 "threads": int(settings.threads),
                 **identity,

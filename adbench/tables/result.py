@@ -21,7 +21,7 @@ class Result:
     `problem`, `dim`, `sizes`, `command` ("compare" or "check"), `settings` (the fields of `Settings`, without
     the points), `named` (the backends asked for by name), `notes` (sentences), `answer` (the last line of the
     report), `source_hash`, `data_hash` and `elapsed_seconds`.
-    `environment` is plain JSON data too: `versions`, `machine`, `seed`, `threads` and both hashes.
+    `environment` is such data too: `versions`, `machine`, `variables`, `seed`, `threads` and both hashes.
     `code` maps a runtime to the source that it ran. `excerpts` maps "file:line" of a fault to that line.
     """
 

@@ -20,13 +20,10 @@ from typing import Any
 import psutil
 
 from adbench.errors import BackendError
-from adbench.workers import machine, mailbox, memory, wire
+from adbench.workers import environment, machine, mailbox, memory, wire
 
 _BOOTSTRAP = "import runpy, sys; sys.path += sys.argv[6:]; runpy.run_module(sys.argv[5], run_name='__main__')"
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _IMPORTED_FROM = str(Path(__file__).parents[2])
-# Dask's workers set the first kind, which makes every large array a fresh trip to the kernel.
-_ALLOCATOR_VARIABLES = ("MALLOC_", "GLIBC_TUNABLES", "PYTHONMALLOC")
 _WATCH_MILLISECONDS = 100
 # Several workers, each within its cap, are stopped before the machine starts to swap.
 _LEAST_FREE_SHARE, _HOG_SHARE = 0.03, 0.25
@@ -72,7 +69,7 @@ class Worker:
             # -P keeps a file such as the user's own `random.py` from hiding a library.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _BOOTSTRAP, *map(str, descriptors), module, _IMPORTED_FROM],
-                env=_environment(threads) | dict(variables or {}),
+                env=environment.for_worker(threads) | dict(variables or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=2 if shares_output else self._output,
                 stderr=subprocess.STDOUT,
@@ -214,12 +211,6 @@ class Worker:
         self._output.seek(max(0, size - 600))
         said = self._output.read().decode(errors="replace").replace("\0", "").strip()
         return BackendError(f"Its process {how}.{f' Its last output: {said}' if said else ''}", "crash")
-
-
-def _environment(threads: int | None) -> dict[str, str]:
-    """Ours, less the allocator's settings: a time must not depend on who started the run."""
-    kept = {name: text for name, text in os.environ.items() if not name.startswith(_ALLOCATOR_VARIABLES)}
-    return kept | dict.fromkeys(_THREAD_VARIABLES if threads else (), str(threads))
 
 
 def kill_group_on_close(lifeline: int, group: int) -> None:

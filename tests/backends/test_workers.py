@@ -165,3 +165,14 @@ def test_a_large_vector_crosses_whole(pool):
     problem = adbench.LogDensity(bowl, x0=x, gradient=lambda x, data: -x)
     with adbench.prepare(problem, "gradient", pool=pool) as prepared:
         np.testing.assert_array_equal(prepared(2 * x)[1], -2 * x)
+
+
+def test_a_worker_drops_the_allocators_settings_and_the_run_stores_what_it_keeps(monkeypatch):
+    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "65536")
+    monkeypatch.setenv("MKL_CBWR", "AUTO")
+
+    def gradient(x, data):
+        return -x * (os.environ["MKL_CBWR"] == "AUTO" and "MALLOC_TRIM_THRESHOLD_" not in os.environ)
+
+    result = adbench.check(adbench.LogDensity(bowl, x0=[0.5], gradient=gradient), "gradient")
+    assert result.exit_status == 0 and result.environment["variables"]["MKL_CBWR"] == "AUTO"
