@@ -1,5 +1,6 @@
 """Reads data files as people save them. What is ambiguous is refused, and what is skipped is reported."""
 
+import re
 import stat
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +11,11 @@ from adbench.problem.datafiles.reading import MOST_BYTES, Loaded, Options
 __all__ = ["Loaded", "read"]
 
 _FORMATS = "CSV, TSV, xlsx, Parquet, JSON or npz"
+
+# Comments, then an assignment such as `N <- 3` or `y = c(1, 2)`. A title may be "N = 3" too.
+_R_DUMP = re.compile(
+    r"""(?:#.*\n\s*)*(?:[\w.]+ ?= ?[\d.]+\n)*["'`]?[\w.]+["'`]? *(?:<-|= *(?:c|structure)\()"""
+)
 
 # How files that are not read begin.
 _FOREIGN = {
@@ -88,16 +94,19 @@ def _parse(content: bytes, suffix: str, options: Options) -> Loaded:
     if content.startswith(b"PAR1") and (suffix == ".parquet" or content.endswith(b"PAR1")):
         options.refuse_all_but("Parquet")
         return binary.read_parquet(content)
-    decoded, notes = text.decode(content, options.encoding)
+    decoded = text.decode(content, options.encoding)
     opening = decoded[:1000].lstrip()
     if suffix == ".json" or opening.startswith(("{", "[{", "[\n")):
         options.refuse_all_but("JSON", "encoding", "missing")
-        loaded = stan.parse(decoded, options.missing)
-    elif opening.lower().startswith(("<!doctype", "<html", "<?xml", "<table")):
+        return stan.parse(decoded, options.missing)
+    if opening.lower().startswith(("<!doctype", "<html", "<?xml", "<table")):
         raise InputError(f"It is a web page or XML. Download the data itself, or save it as {_FORMATS}.")
-    elif opening.startswith("version https://git-lfs"):
+    if _R_DUMP.match(opening):
+        raise InputError(
+            "It is R code, such as a Stan R dump, which adbench does not read. Convert it to JSON in R: "
+            'cmdstanr::write_stan_json(rstan::read_rdump("data.R"), "data.json")'
+        )
+    if opening.startswith("version https://git-lfs"):
         raise InputError("It is a Git LFS pointer. Fetch the data with `git lfs pull`.")
-    else:
-        options.refuse_all_but("text", "encoding", "missing", "delimiter", "decimal", "header_line")
-        loaded = table.read(delimited.split(decoded, options.delimiter), options)
-    return Loaded(loaded.data, notes + loaded.notes)
+    options.refuse_all_but("text", "encoding", "missing", "delimiter", "decimal", "header_line")
+    return table.read(delimited.split(decoded, options.delimiter), options)

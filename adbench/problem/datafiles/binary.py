@@ -2,17 +2,21 @@
 
 import io
 import zipfile
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from adbench.errors import InputError
-from adbench.problem.datafiles.reading import MOST_BYTES, Loaded, missing_note, require_cells
+from adbench.problem.datafiles.reading import Loaded, missing_note, require_cells, require_unpacked_size
 from adbench.problem.datafiles.stan import missing_elements
 from adbench.problem.datafiles.table import tidy_names
+
+_BATCH_BYTES = 50_000_000
 
 
 def archive_members(content: bytes) -> list[str]:
@@ -20,7 +24,7 @@ def archive_members(content: bytes) -> list[str]:
         members = zipfile.ZipFile(io.BytesIO(content)).infolist()
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise InputError("It is damaged or cut short. Save or copy it again.") from None
-    _require_unpacked_size(sum(member.file_size for member in members))
+    require_unpacked_size(sum(member.file_size for member in members))
     return [member.filename for member in members]
 
 
@@ -47,9 +51,7 @@ def read_npz(content: bytes) -> Loaded:
 def read_parquet(content: bytes) -> Loaded:
     try:
         file = pq.ParquetFile(pa.BufferReader(content))
-        shape = file.metadata
-        require_cells(shape.num_rows * shape.num_columns)
-        _require_unpacked_size(sum(shape.row_group(at).total_byte_size for at in range(shape.num_row_groups)))
+        _require_room(content, file.metadata)
         tidy_names(file.schema_arrow.names)
         frame = file.read().to_pandas()
     except (pa.ArrowException, OSError) as error:
@@ -76,8 +78,32 @@ def _with_numpy_type(column: Any) -> Any:
     return column.astype(getattr(column.dtype, "numpy_dtype", column.dtype)) if kind != "string" else column
 
 
-def _require_unpacked_size(size: int) -> None:
-    if size > MOST_BYTES:
-        raise InputError(
-            f"Unpacked, it is over the limit of {MOST_BYTES // 10**9} GB. Use fewer rows or columns."
-        )
+def _require_room(content: bytes, shape: Any) -> None:
+    """Judge what the file unpacks to. A value that repeats is stored once, so its own size says little."""
+    groups = [shape.row_group(at) for at in range(shape.num_row_groups)]
+    chunks = [[group.column(at) for group in groups] for at in range(shape.num_columns)]
+    counts = [sum(chunk.num_values for chunk in column) for column in chunks]
+    require_cells(max(sum(counts), shape.num_rows * shape.num_columns))
+    require_unpacked_size(sum(group.total_byte_size for group in groups))
+    size = 0
+    for at, count in enumerate(counts):
+        column = shape.schema.column(at)
+        is_text = column.physical_type == "BYTE_ARRAY"
+        for more in _text_sizes(content, column.path, chunks[at]) if is_text else [count * column.length]:
+            require_unpacked_size(size := size + more)
+
+
+def _text_sizes(content: bytes, path: str, chunks: list[Any]) -> Iterator[int]:
+    """The bytes of a column of text, batch by batch, without spelling out the texts that repeat."""
+    # Texts that share their starts cannot be read as a dictionary. None is longer than its chunk.
+    longest = [chunk.total_uncompressed_size for chunk in chunks if "DELTA_BYTE_ARRAY" in chunk.encodings]
+    as_stored = longest or any("DELTA_LENGTH_BYTE_ARRAY" in chunk.encodings for chunk in chunks)
+    file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=None if as_stored else [path])
+    for batch in file.iter_batches(1 + _BATCH_BYTES // max([*longest, 100]), columns=[path]):
+        for texts in batch.columns:
+            while pa.types.is_nested(texts.type):
+                texts = texts.field(0) if pa.types.is_struct(texts.type) else texts.values
+            if pa.types.is_dictionary(texts.type):
+                yield pc.sum(pc.binary_length(texts.dictionary).take(texts.indices), min_count=0).as_py()
+            else:
+                yield texts.nbytes

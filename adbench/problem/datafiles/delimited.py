@@ -8,6 +8,7 @@ from itertools import islice
 
 from adbench.errors import InputError
 from adbench.problem.datafiles.grid import STORED, Grid
+from adbench.problem.datafiles.reading import MOST_BYTES
 from adbench.problem.datafiles.spelling import is_number
 
 _SEPARATORS = "\t;|,"  # the rarer in ordinary text, the earlier
@@ -18,6 +19,7 @@ _SAMPLE_CELLS = 20_000
 
 
 def split(text: str, delimiter: str | None) -> Grid:
+    csv.field_size_limit(MOST_BYTES)
     text = text.replace(STORED, "")
     if hint := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):  # Excel's own convention
         text, delimiter = text[hint.end() - 1 :], delimiter or hint[1]

@@ -68,6 +68,11 @@ class Head:
             return True
         return header_is_given and not self.numbers[index] and len(self.words[index] & self.numeric) > 1
 
+    def has_figures(self, index: int) -> bool:
+        """Whether a row has a number, or a mark of a missing one, where the data has numbers."""
+        cells = [cell for at, cell in enumerate(self.grid.row(index)) if at in self.numeric and cell]
+        return any(is_number(cell) or cell.lower() in self.missing for cell in cells)
+
     def is_cut_short(self, index: int) -> bool:
         """Whether a line of text lacks separators, which a row of data would have."""
         return bool(self.grid.separator) and self.grid.widths[index] <= max(self.used, default=0)

@@ -1,8 +1,11 @@
 """Finds the table in a grid: its row of names, its rows of data, and the titles and notes around them."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from adbench.errors import InputError
 from adbench.problem.datafiles.grid import Grid
@@ -10,12 +13,13 @@ from adbench.problem.datafiles.head import Head
 from adbench.problem.datafiles.reading import Options, places
 from adbench.problem.datafiles.spelling import is_number, matches
 
+_COUNT = "[ 0-9]+"
+
 
 @dataclass
 class Outline:
     header: int | None
     rows: np.ndarray
-    numeric: set[int]  # the positions of the columns that mostly hold numbers
     notes: list[str]
 
 
@@ -31,14 +35,16 @@ def find(grid: Grid, options: Options) -> Outline:
     else:
         header = _given_header(grid, rows, options.header_line)
         head = Head(grid, rows[rows >= (header or 0)], options)
-    outline = Outline(header, rows, head.numeric, [])
+    outline = Outline(header, rows, [])
     if header is not None:
         _skip(outline, grid, rows < header, "above the column names")
         outline.rows = outline.rows[1:]
         if len(outline.rows) and head.is_units(outline.rows[0], options.header_line is not None):
             _skip(outline, grid, outline.rows == outline.rows[0], "which holds units")
     _note_gaps(outline, grid, rows)
-    _skip_remarks(outline, grid, head)
+    _skip_comments(outline, grid, head)
+    if header is not None and len(outline.rows):
+        _skip_repeats(outline, grid, head, header, rows[rows < outline.rows[0]])
     _skip_footnotes(outline, grid, head)
     if not len(outline.rows):
         raise InputError("It has column names but no rows of data.")
@@ -92,8 +98,7 @@ def _extra_lines(grid: Grid, index: int) -> int:
     return "".join(grid.row(index)).count("\n") if grid.separator else 0
 
 
-def _skip_remarks(outline: Outline, grid: Grid, head: Head) -> None:
-    """Comments, and repeats of the header."""
+def _skip_comments(outline: Outline, grid: Grid, head: Head) -> None:
     if not len(outline.rows):
         return
     left = min(head.used, default=0)
@@ -106,13 +111,46 @@ def _skip_remarks(outline: Outline, grid: Grid, head: Head) -> None:
         is_comment & ((left in head.numeric) | (grid.widths[outline.rows] < width)),
         "a comment",
     )
-    if outline.header is not None and head.numeric:
-        names = grid.row(outline.header)
-        at = min(head.numeric & head.words.get(outline.header, set()), default=None)
-        if at is not None:
-            repeats = matches(grid.column(at, outline.rows), f"^\\Q{names[at].replace(chr(92), '')}\\E$")
-            repeats[repeats] = [grid.row(index) == names for index in outline.rows[repeats]]
-            _skip(outline, grid, repeats, "where the column names are repeated")
+
+
+def _skip_repeats(outline: Outline, grid: Grid, head: Head, header: int, top: np.ndarray) -> None:
+    """Pages and joined files repeat the `top` of the table: its titles, its names and its units."""
+    rows, names = outline.rows, grid.row(header)
+    at = min(head.numeric & head.words.get(header, set()), default=None)
+    if at is None:
+        return
+    is_names = np.asarray(pc.equal(grid.column(at, rows), names[at]))
+    is_names[is_names] = [grid.row(index) == names for index in rows[is_names]]
+    others = [_unnumbered(grid.row(index)) for index in top if index != header]
+    others = [cells for cells in others if cells and re.search(r"[^\W\d]", "".join(cells))]
+    starts = pa.array([cells[0] for cells in others], pa.large_string())
+    starts_alike = np.asarray(pc.is_in(pc.replace_substring_regex(grid.column(0, rows), _COUNT, ""), starts))
+    is_title = starts_alike.copy()
+    is_title[starts_alike] = [_unnumbered(grid.row(index)) in others for index in rows[starts_alike]]
+    # Directly above repeated names, a title may have other words too: "Site, Bern" after "Site, Basel".
+    for below in np.flatnonzero(is_names):
+        for above in range(below - 1, max(below - 1 - np.count_nonzero(top < header), -1), -1):
+            if not _may_be_title(grid, head, rows[above], starts_alike[above]):
+                break
+            is_title[above] = True
+    _skip(outline, grid, is_names, "where the column names are repeated")
+    _skip(outline, grid, is_title[~is_names], "where a title or the units are repeated")
+
+
+def _may_be_title(grid: Grid, head: Head, index: int, starts_like_one: bool) -> bool:
+    cells = grid.row(index)
+    if starts_like_one and re.search(r"[^\W\d]", cells[0]):
+        return True
+    # A label with nothing recorded is an observation, unless its line lacks the separators of one.
+    return not head.has_figures(index) and (
+        head.is_cut_short(index) or (0 in head.numeric and bool(cells[0]))
+    )
+
+
+def _unnumbered(cells: list[str]) -> list[str]:
+    """A title without what counts its pages or tables, and without the empty cells that pad it."""
+    width = max((at + 1 for at, cell in enumerate(cells) if cell), default=0)
+    return [re.sub(_COUNT, "", cell) for cell in cells[:width]]
 
 
 def _skip_footnotes(outline: Outline, grid: Grid, head: Head) -> None:

@@ -67,6 +67,13 @@ def require_cells(count: int) -> None:
         raise InputError(f"It has more than the limit of {MOST_CELLS:,} cells. Use fewer rows or columns.")
 
 
+def require_unpacked_size(size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(
+            f"Unpacked, it is over the limit of {MOST_BYTES // 10**9} GB. Use fewer rows or columns."
+        )
+
+
 def places(word: str, numbers: Sequence[Any] | Any) -> str:
     """Such as "line 4", or "lines 4, 9, 12 and 30 more"."""
     shown = ", ".join(str(number) for number in numbers[:3])

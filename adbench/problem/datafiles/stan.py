@@ -35,15 +35,6 @@ def parse(text: str, missing: tuple[str, ...] = ()) -> Loaded:
     return _convert(document, missing)
 
 
-def convert(document: Any, source: str = "data") -> Loaded:
-    """Parsed JSON as a dict of arrays and scalars. Whole numbers stay integers."""
-    try:
-        loaded = _convert(document, ())
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
-    return Loaded(loaded.data, [f"{source}: {note}" for note in loaded.notes])
-
-
 def missing_elements(name: str, array: np.ndarray) -> list[str]:
     if array.dtype.kind != "f" or not (gaps := np.isnan(array)).any():
         return []
@@ -128,9 +119,8 @@ class _Converter:
                 self.notes.append(f"{name!r} has numbers in quotes, read as numbers.")
             cells, types = np.array(items, dtype=object).reshape(cells.shape), set(map(type, items))
         try:
-            return cells.astype(
-                bool if types == {bool} else np.int64 if types and types <= {int, bool} else float
-            )
+            # An empty list counts as whole numbers, which can be indices and can be added to floats.
+            return cells.astype(bool if types == {bool} else np.int64 if types <= {int, bool} else float)
         except OverflowError:
             raise InputError(
                 f"{quoted(name)} has a whole number beyond 64 bits. Write it as in 1e20."

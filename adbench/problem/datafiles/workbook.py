@@ -8,13 +8,24 @@ from typing import Any
 
 import numpy as np
 import openpyxl
+from openpyxl.utils import get_column_letter
 
 from adbench.errors import InputError
 from adbench.problem.datafiles import table
 from adbench.problem.datafiles.grid import STORED, Grid
-from adbench.problem.datafiles.reading import Loaded, Options, places, quoted
+from adbench.problem.datafiles.reading import (
+    Loaded,
+    Options,
+    places,
+    quoted,
+    require_cells,
+    require_unpacked_size,
+)
 
 _NUMERIC_CELL = rf"^{STORED}[^:]*$|^[-+−]?[\d.,]*\d$"
+_LAST_ROW = 1_048_576  # of the format
+# Past this many cells, a table must have something in one cell of every `_SPARSEST`.
+_SMALL_SHEET, _SPARSEST = 2_000_000, 50
 
 
 def read(content: bytes, options: Options) -> Loaded:
@@ -65,11 +76,32 @@ def _choose_sheet(book: Any, wanted: str | None) -> tuple[str, Grid, bool]:
 
 
 def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+    return ((number, [_text(value) for value in values]) for number, values in _filled_rows(sheet))
+
+
+def _filled_rows(sheet: Any) -> list[tuple[int, tuple[Any, ...]]]:
+    """Refuses a sheet that is small only because a workbook stores no empty cell, and each text once."""
+    rows = []
+    seen = filled = characters = widest = widest_row = 0
     for number, values in enumerate(sheet.iter_rows(min_row=1, values_only=True), start=1):
-        cells = [_text(value) for value in values]
-        while cells and not cells[-1]:
-            cells.pop()
-        yield number, cells
+        if number > _LAST_ROW:
+            raise ValueError(f"the sheet {quoted(sheet.title)} has a cell below row {_LAST_ROW:,}")
+        require_cells(seen := seen + len(values))
+        if not (count := len(values) - values.count(None)):
+            continue
+        width = next(at for at in range(len(values), 0, -1) if values[at - 1] is not None)
+        rows.append((number, values[:width]))
+        if width > widest:
+            widest, widest_row = width, number
+        filled += count
+        if len(rows) * widest > max(_SMALL_SHEET, _SPARSEST * filled):
+            raise InputError(
+                f"The sheet {quoted(sheet.title)} is almost all empty cells, because the cell "
+                f"{get_column_letter(widest)}{widest_row} lies so far to the right. Move or delete it."
+            )
+        characters += sum(len(value) for value in values[:width] if isinstance(value, str))
+        require_unpacked_size(characters)
+    return rows
 
 
 def _text(value: Any) -> str:

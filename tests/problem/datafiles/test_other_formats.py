@@ -6,10 +6,12 @@ import zipfile
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from adbench.errors import InputError
-from adbench.problem.datafiles import read, stan
+from adbench.problem.datafiles import read
 
 TABLE = pd.DataFrame({"site": ["a", "b", "a"], "n": [1, 2, 3], "y": [1.234, 2.345, 1e-20]})
 ROWS = [list(TABLE), *TABLE.to_numpy().tolist()]
@@ -92,6 +94,50 @@ def test_parquet_gives_numpy_types_and_reports_gaps(tmp_path):
     assert loaded.notes[0] == "obs.parquet: Column 'n' has 1 missing value, kept as NaN: row 2."
 
 
+@pytest.mark.parametrize("form", ["text", "list", "fixed width", "shared starts"])
+def test_a_small_parquet_file_that_unpacks_past_the_limit(tmp_path, monkeypatch, form):
+    rows = 3000 if form == "shared starts" else 100_000
+    if form == "shared starts":  # which takes its unpacked size to write
+        monkeypatch.setattr("adbench.problem.datafiles.reading.MOST_BYTES", 20_000_000)
+    text = pa.array([b"a" * 30_000], pa.binary(30_000) if form == "fixed width" else pa.string())
+    column = pa.DictionaryArray.from_arrays(np.zeros(rows, "int32"), text)
+    options = {"store_schema": False, "compression": "zstd", "write_statistics": False}
+    if form == "list":
+        column = pa.ListArray.from_arrays([0, rows], column)
+    elif form == "fixed width":
+        monkeypatch.setattr("adbench.problem.datafiles.reading.MOST_BYTES", 20_000_000)
+        column = column[:3000].dictionary_decode()
+    elif form == "shared starts":
+        column = column.dictionary_decode()
+        options |= {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    pq.write_table(pa.table({"note": column}), tmp_path / "obs.parquet", **options)
+    assert (tmp_path / "obs.parquet").stat().st_size < 5000
+    with pytest.raises(InputError, match="Unpacked, it is over the limit"):
+        read(tmp_path / "obs.parquet")
+
+
+def test_parquet_with_lists_and_categories_is_measured_and_read(tmp_path):
+    frame = TABLE.assign(
+        site=TABLE.site.astype("category"), tags=[["a"], [], ["b", "c"]], more=[{"k": "v"}] * 3
+    )
+    frame.to_parquet(tmp_path / "obs.parquet")
+    data = read(tmp_path / "obs.parquet").data
+    assert (list(data.site), list(data.tags[2]), data.more[0]) == (["a", "b", "a"], ["b", "c"], {"k": "v"})
+
+
+def test_a_small_workbook_that_unpacks_past_the_limit(workbook, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="the cell XFD1 lies so far to the right"):
+        read(workbook(A=[{"A": 1, "XFD": 2}] * 200))
+    with zipfile.ZipFile(workbook(A=ROWS)) as source, zipfile.ZipFile(tmp_path / "far.xlsx", "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(b'<row r="4"', b'<row r="2000000000"'))
+    with pytest.raises(InputError, match="below row 1,048,576"):
+        read(tmp_path / "far.xlsx")
+    monkeypatch.setattr("adbench.problem.datafiles.reading.MOST_BYTES", 1_000_000)
+    with pytest.raises(InputError, match="Unpacked"):
+        read(workbook(A=[["a" * 30_000]] * 50))
+
+
 def test_npz_gives_arrays_and_scalars(tmp_path):
     np.savez_compressed(tmp_path / "obs.npz", N=2, X=[[1.0, np.nan], [3.0, 4.0]])
     loaded = read(tmp_path / "obs.npz")
@@ -122,13 +168,14 @@ def test_content_decides_the_format_and_damage_is_named(tmp_path, suffix):
         read(path)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_stan_json_keeps_its_types(load_json, encoding):
     text = '{"N": 2, "s": 2.0, "g": [1, 2], "X": [[1, 2.5], [4, 5]], "ok": [true], "e": [], "f": "none"}'
     loaded = load_json(text, encoding)
     data = loaded.data
     assert (type(data["N"]), type(data["s"]), data["f"]) == (int, float, "none")
-    assert [data[key].dtype for key in ("g", "X", "ok", "e")] == [np.int64, float, bool, float]
+    assert [data[key].dtype for key in ("g", "X", "ok", "e")] == [np.int64, float, bool, np.int64]
+    assert data["X"][data["e"]].sum() == 0
     assert data["X"].tolist() == [[1, 2.5], [4, 5]]
     assert loaded.notes == []
 
@@ -170,12 +217,6 @@ def test_json_ragged_rows_records_and_quoted_numbers(load_json):
 def test_json_refusals(load_json, text, message):
     with pytest.raises(InputError, match=message):
         load_json(text)
-
-
-def test_parsed_json_is_converted_under_its_source_name():
-    assert stan.convert({"y": [1, None]}, "request").notes[0].startswith("request: 'y' has 1 missing")
-    with pytest.raises(InputError, match=r"request: y\[1\]"):
-        stan.convert({"y": [1, "x"]}, "request")
 
 
 def test_real_stan_files_match_a_plain_reading(shared):

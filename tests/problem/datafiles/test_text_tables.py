@@ -26,14 +26,10 @@ def load(tmp_path):
 SAME_TABLE = {
     "clean": CLEAN,
     "byte-order mark": CLEAN.encode("utf-8-sig"),
-    "Windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
-    "old Mac": CLEAN.replace("\n", "\r").encode("mac_roman"),
-    "DOS": CLEAN.encode("cp850") + b"\x1a",
+    "Windows": CLEAN.replace("\n", "\r\n"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "DOS": CLEAN + "\x1a",
     "doubled carriage returns": CLEAN.replace("\n", "\r\r\n"),
-    "rows appended in another encoding": CLEAN[:40].encode() + CLEAN[40:].encode("cp1252"),
-    "UTF-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
-    "UTF-16 without a mark": GERMAN.replace(";", "\t").encode("utf-16-be"),
-    "UTF-32": CLEAN.encode("utf-32"),
     "decomposed accent": CLEAN.replace("ü", "u\u0308", 1),
     "decimal commas": GERMAN,
     "quoted decimal commas": 'site,dose,y\nZürich,"0,5","-1,25"\nBern,"1234,5",3\nZürich,2,"0,125"\n',
@@ -66,6 +62,12 @@ SAME_TABLE = {
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,\n"),
     "comment among the rows": CLEAN.replace("Bern", "# second day\nBern"),
     "repeated names": CLEAN.replace("Bern", HEADER + "\nBern"),
+    "repeated title": ("TABLE NO.  1\n" + CLEAN.replace("Bern", f"TABLE NO.  2\n{HEADER}\nBern")).replace(
+        ",", " "
+    ),
+    "repeated title alone": "Page,no.,1\n" + HEADER + "\n" + BODY.replace("Bern", "Page,no.,2\nBern"),
+    "another title": "Spring trial\n" + CLEAN.replace("Bern", f"Autumn trial\n{HEADER}\nBern"),
+    "repeated units": f"{HEADER}\n,mg,kg\n" + BODY.replace("Bern", f"{HEADER}\n,mg,kg\nBern"),
     "total": CLEAN + "Total,1237,1.875\n",
     "total first": HEADER + "\nTotal,1237,1.875\n" + BODY,
     "total and mean": CLEAN + "Sum,1237,1.875\nMean,412.3,0.625\n",
@@ -77,6 +79,10 @@ SAME_TABLE = {
 @pytest.mark.parametrize("form", SAME_TABLE)
 def test_saved_forms_give_the_clean_table(load, form):
     pd.testing.assert_frame_equal(load(SAME_TABLE[form]).data, pd.read_csv(io.StringIO(CLEAN)))
+
+
+def test_a_cell_may_be_long(load):
+    assert load(f'note,y\n"{"a" * 200_000}",1\nb,2\n').data["note"].str.len().tolist() == [200_000, 1]
 
 
 def test_a_clean_file_has_no_notes(load):
@@ -125,10 +131,17 @@ def test_a_clean_file_has_no_notes(load):
         ("a,b\nTRUE,true\nFALSE,\n", {}, {"a": [True, False], "b": [1, NAN]}),
         ("a,b\nx,y\nz,w\n", {}, {"a": ["x", "z"], "b": ["y", "w"]}),
         ("a,b\n+1,-Inf\n9007199254740993,1E-3\n", {}, {"a": [1, 2**53 + 1], "b": [-np.inf, 0.001]}),
+        (
+            "TABLE NO.  1\n ID TIME DV\n 1 0 5.5\n 1 1 6\nTABLE NO.  1\n ID TIME DV\n 2 0 7\n",
+            {},
+            {"ID": [1, 1, 2], "TIME": [0, 1, 0], "DV": [5.5, 6, 7]},
+        ),
+        ("Trial\ng,y\na,1\nb,\ng,y\nc,2\n", {}, {"g": ["a", "b", "c"], "y": [1, NAN, 2]}),
+        ("N = 2\nx,y\n1,2\n3,4\n", {}, {"x": [1, 3], "y": [2, 4]}),
         ("a,b\n10²,1\n3,2\n", {}, {"a": ["10²", "3"], "b": [1, 2]}),
         (
-            "город,y\nМосква,1\nНовосибирск,2\n".encode("cp1251"),
-            {},
+            "город,y\nМосква,1\nНовосибирск,2\n".encode("utf-16"),
+            {"encoding": "utf-16"},
             {"город": ["Москва", "Новосибирск"], "y": [1, 2]},
         ),
         ("Łódź,y\n1,2\n".encode("cp1250"), {"encoding": "cp1250"}, {"Łódź": [1], "y": [2]}),
@@ -162,7 +175,13 @@ def test_close_calls(load, content, options, expected):
         ("", "empty"),
         (",,\n,,\n", "no cells"),
         (b"\x80\x04\x95\x00", "pickle"),
-        (bytes(range(256)), "not text"),
+        (bytes(range(128)), "not text"),
+        (CLEAN.encode("cp1252"), "Line 2 is not text in UTF-8.*--encoding cp1252"),
+        (CLEAN.encode("utf-16"), "Line 1 is not text in UTF-8.*--encoding utf-16"),
+        ("x,y\n1,2\n".encode("utf-16-le"), "not text in UTF-8.*--encoding"),
+        ("N <- 3\ny <-\nc(1, 2, 3)\n", "R dump.*write_stan_json"),
+        ('# eight schools\n"J" <-\n8\n', "R dump"),
+        ("N = 3\ny = c(1, 2, 3)\n", "R dump"),
         ("<!DOCTYPE html><p>Sign in", "web page"),
     ],
 )
@@ -185,7 +204,6 @@ def test_refusals_name_the_cause(load, content, message):
         ("g,y\na,1\nSubtotal,1\nb,2\n", "Kept line 3 as data"),
         ("g,x,y\na,1,5\nb,2,6\nc,4,7\nAll,7,18\n", "Kept line 5 as data"),
         ("Trial\n" + CLEAN, "Skipped line 1, above the column names: 'Trial'."),
-        (CLEAN.encode("cp1252"), "If 'Zürich' is wrong, give --encoding"),
     ],
 )
 def test_notes_say_what_the_user_must_know(load, content, note):
@@ -234,7 +252,7 @@ def saved_somehow(table, rng):
         rng.integers(4)
     ]
     text = str(rng.choice(["\n", "\r\n"])).join(title + lines)
-    return text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+    return text.encode(rng.choice(["utf-8", "utf-8-sig"]))
 
 
 def test_random_tables_are_read_exactly_or_called_ambiguous(load):
