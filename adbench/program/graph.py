@@ -130,5 +130,7 @@ def dtype_of(array: np.ndarray) -> DType:
 def constant(data: Any, name: str | None = None, *, literal: bool = False) -> Value:
     """Wrap numbers as a value. An array is not copied if it has the right type already."""
     array = np.asarray(data)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"A program holds real numbers only, not numbers of type {array.dtype}.")
     dtype = dtype_of(array)
     return Value(array.shape, dtype, name, array.astype(NUMPY_TYPES[dtype], copy=False), literal)

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from adbench.frontends.numpy.constants import owner_of
 from adbench.frontends.numpy.indexing import entries_of, is_dynamic, select, selected_shape
 from adbench.frontends.numpy.registry import translates
 from adbench.frontends.numpy.storage import Buffer, element_key
 from adbench.frontends.numpy.trace import current, refuse
 from adbench.frontends.numpy.tracer import Tracer, apply, is_traced, lift, shadow
+from adbench.program.constants import owner_of
 from adbench.program.graph import Shape, Value
+from adbench.program.selection import scatter
 
 
 def refuse_changing_data() -> None:
@@ -89,7 +90,7 @@ def setitem(array: Any, key: Any, item: Any) -> None:
     elif shape == array.shape and not array.is_view and all(map(_takes_all, entries)):
         buffer.write(None, value)
     elif any(loop.source in trace.whole_writes for loop in trace.running):
-        _put(buffer, *_without_repeats(np.asarray(array.positions[entries]), value))
+        _put(buffer, lift(np.asarray(array.positions[entries])), value)
     else:
         trace.writes += bool(trace.running)
         buffer.write(np.asarray(array.positions[entries]), value)
@@ -106,16 +107,7 @@ def _fitted(value: Value, shape: Shape, buffer: Buffer) -> Value:
         value = trace.reshape(value, value.shape[1:])
     if np.broadcast_shapes(value.shape, shape) != shape:
         raise ValueError(f"could not broadcast input array from shape {value.shape} into shape {shape}")
-    return value if value.shape == shape else trace.emit("broadcast_to", value, shape=shape)
-
-
-def _without_repeats(positions: np.ndarray, value: Value) -> tuple[Value, Value]:
-    """Where a position is assigned twice, the last value stays."""
-    flat = positions.reshape(-1)
-    last = np.sort(flat.size - 1 - np.unique(flat[::-1], return_index=True)[1])
-    if last.size == flat.size:
-        return lift(positions), value
-    return lift(flat[last]), select(current().reshape(value, flat.shape), (last,), last.shape)
+    return trace.broadcast_to(value, shape)
 
 
 def _put(buffer: Buffer, positions: Value, value: Value) -> None:
@@ -124,12 +116,7 @@ def _put(buffer: Buffer, positions: Value, value: Value) -> None:
         indices, key = element_key(whole, int(positions.constant))
         changed = trace.emit("put", whole, value, *indices, key=key)
     else:
-        flat = (positions.size,) if positions.shape else ()
-        parts = [
-            trace.reshape(whole, (whole.size,)),
-            trace.reshape(value, flat),
-            trace.reshape(positions, flat),
-        ]
-        changed = trace.reshape(trace.emit("put", *parts, key=(None,)), whole.shape)
+        flat = trace.reshape(whole, (whole.size,))
+        changed = trace.reshape(scatter(trace, flat, [positions], value), whole.shape)
     changed.name = changed.name or value.name
     buffer.write(None, changed)

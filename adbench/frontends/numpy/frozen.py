@@ -11,7 +11,8 @@ from adbench.frontends.numpy.registry import dispatch
 from adbench.frontends.numpy.slots import UNDEFINED, Conflict
 from adbench.frontends.numpy.storage import Region
 from adbench.frontends.numpy.trace import Slot, current
-from adbench.frontends.numpy.tracer import Tracer, common_dtype, lift, shadow
+from adbench.frontends.numpy.tracer import Tracer, lift, shadow
+from adbench.program.builder import common_dtype
 from adbench.program.graph import NUMPY_TYPES, DType, Shape, Value, dtype_of
 
 Kind = tuple[Shape, DType]

@@ -1,6 +1,5 @@
 """Reading with every kind of NumPy index."""
 
-import math
 import operator
 from typing import Any
 
@@ -10,6 +9,7 @@ from adbench.frontends.numpy.registry import translates
 from adbench.frontends.numpy.trace import current, refuse
 from adbench.frontends.numpy.tracer import Tracer, apply, asarray, lift, wrap
 from adbench.frontends.numpy.views import blank
+from adbench.program import selection
 from adbench.program.graph import Shape, Value
 
 # In a loop a short slice is recorded as a vector of positions, so that moving windows fold into one step.
@@ -84,34 +84,16 @@ def select(value: Value, entries: tuple[Any, ...], shape: Shape) -> Value:
     used = [entry for entry in entries if entry is not None]
     gap = next((at for at, entry in enumerate(used) if entry is Ellipsis), len(used))
     used[gap : gap + 1] = [slice(None)] * (value.ndim - len(used[:gap] + used[gap + 1 :]))
-    key: list[slice | None] = []
-    indices: list[Value] = []
-    vectors = []
-    for entry, size in zip(used, value.shape):
-        if isinstance(entry, slice):
-            span = range(size)[entry]
-            moves = trace.running and len(span) < min(size, _LONGEST_WINDOW)
-            if span.step > 0 and not moves:
-                key.append(slice(span.start, span[-1] + 1, span.step))
-                continue
-            entry = np.array(span)
-        position = _position(entry, size)
-        if position.shape:
-            vectors.append((len(key) - len(indices), trace.reshape(position, (position.size,))))
-            key.append(slice(0, size, 1))
-        else:
-            indices.append(position)
-            key.append(None)
-    if tuple(key) != whole_key(value.shape):
-        value = trace.emit("index", value, *indices, key=tuple(key))
-    for axis, vector in vectors:
-        whole = whole_key(value.shape)
-        value = trace.emit("index", value, vector, key=(*whole[:axis], None, *whole[axis + 1 :]))
-    return trace.reshape(value, shape)
+    picks = [_pick(entry, size) for entry, size in zip(used, value.shape)]
+    return trace.reshape(selection.select(trace, value, picks), shape)
 
 
-def whole_key(shape: Shape) -> tuple[slice, ...]:
-    return tuple(slice(0, size, 1) for size in shape)
+def _pick(entry: Any, size: int) -> range | Value:
+    if not isinstance(entry, slice):
+        return _position(entry, size)
+    span = range(size)[entry]
+    moves = current().running and len(span) < min(size, _LONGEST_WINDOW)
+    return lift(np.array(span)) if moves else span
 
 
 def _position(entry: Any, size: int) -> Value:
@@ -129,9 +111,7 @@ def _select_pointwise(value: Value, entries: tuple[Any, ...], shape: Shape) -> V
     trace = current()
     if not is_dynamic(entries):
         flat = lift(np.arange(value.size).reshape(value.shape)[entries].reshape(-1))
-        return trace.reshape(
-            trace.emit("index", trace.reshape(value, (value.size,)), flat, key=(None,)), shape
-        )
+        return trace.reshape(selection.gather(trace, trace.reshape(value, (value.size,)), [flat]), shape)
     while entries[-1] is Ellipsis or (isinstance(entries[-1], slice) and entries[-1] == slice(None)):
         entries = entries[:-1]
     if not all(isinstance(entry, int | np.ndarray | Tracer) for entry in entries):
@@ -139,8 +119,5 @@ def _select_pointwise(value: Value, entries: tuple[Any, ...], shape: Shape) -> V
             "This mix of slices and indices that depend on the parameters",
             "Index one axis at a time, as in a[i][:, j].",
         )
-    row: Any = 0
-    for entry, size in zip(entries, value.shape):
-        row = apply("add", apply("multiply", row, size), wrap(_position(entry, size)))
-    rows = (math.prod(value.shape[: len(entries)]), *value.shape[len(entries) :])
-    return select(trace.reshape(value, rows), (row,), shape)
+    positions = [_position(entry, size) for entry, size in zip(entries, value.shape)]
+    return trace.reshape(selection.gather(trace, value, positions), shape)

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from adbench.frontends.numpy.indexing import whole_key
 from adbench.program.graph import Block, Node, Source, Value, constant
 from adbench.program.primitives import make_node
+from adbench.program.selection import whole_key
 
 _FEW = 8  # a stack of so few values is left as it is
 

@@ -8,14 +8,11 @@ from dataclasses import dataclass, field
 from types import FrameType, ModuleType
 from typing import Any, NoReturn, Protocol
 
-import numpy as np
-
 from adbench.errors import UntranslatableError
-from adbench.frontends.numpy.constants import Constants
 from adbench.frontends.numpy.signs import Signs
 from adbench.frontends.origin import current_source, located
-from adbench.program.graph import Block, DType, Node, Shape, Source, Value
-from adbench.program.primitives import PRIMITIVES, make_node
+from adbench.program.builder import Builder
+from adbench.program.graph import Block, Node, Source, Value
 
 # Loops are recorded step by step before they are folded, at about a kilobyte per operation.
 MAX_OPERATIONS = 4_000_000
@@ -66,18 +63,18 @@ class Scope:
         return reached
 
 
-class Trace:
+class Trace(Builder):
     def __init__(
         self,
         x: Value | None = None,
         whole_writes: frozenset[Source | None] = frozenset(),
         hooks: ModuleType | None = None,
     ) -> None:
+        super().__init__()
         self.hooks = hooks  # what rewritten functions call
         self.signs = Signs(x)
         self.root = self.scope = Scope()
         self._outer: list[Scope] = []
-        self.constants = Constants()
         self.loops: dict[Block, list[Loop]] = {}
         self.running: list[Loop] = []
         # Loops in which an assignment makes a new array, because they did not fold element by element.
@@ -152,28 +149,6 @@ class Trace:
         if not node.blocks:
             self.signs.pending.append(node)
         return node
-
-    def emit_all(self, op: str, *inputs: Value, **params: Any) -> tuple[Value, ...]:
-        """Record a primitive, or compute it now if every input is a constant."""
-        for value in inputs:
-            if value.constant is None:
-                return self.add(make_node(op, *inputs, source=self.source(), **params)).outputs
-        result = PRIMITIVES[op].numpy(*[value.constant for value in inputs], **params)
-        parts = result if isinstance(result, tuple) else (result,)
-        return tuple(self.constants.array(np.asarray(part)) for part in parts)
-
-    def emit(self, op: str, *inputs: Value, **params: Any) -> Value:
-        return self.emit_all(op, *inputs, **params)[0]
-
-    def cast(self, value: Value, dtype: DType) -> Value:
-        if value.dtype == dtype:
-            return value
-        if value.constant is not None:
-            return self.constants.cast(value, dtype)
-        return self.emit("cast", value, dtype=dtype)
-
-    def reshape(self, value: Value, shape: Shape) -> Value:
-        return value if value.shape == shape else self.emit("reshape", value, shape=shape)
 
 
 _CURRENT: ContextVar[Trace] = ContextVar("trace")

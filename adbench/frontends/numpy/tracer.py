@@ -8,13 +8,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from adbench.frontends.numpy.constants import owner_of
 from adbench.frontends.numpy.registry import dispatch, refuse_function, translation_of
 from adbench.frontends.numpy.signs import Sign
 from adbench.frontends.numpy.storage import Buffer
 from adbench.frontends.numpy.trace import current, refuse
-from adbench.program.graph import NUMPY_TYPES, DType, Shape, Value
-from adbench.program.primitives import PRIMITIVES
+from adbench.program.constants import owner_of
+from adbench.program.graph import NUMPY_TYPES, Shape, Value
 
 
 class Tracer:
@@ -327,42 +326,15 @@ def is_surely(item: Any, sign: Sign) -> bool:
     return current().signs.of(lift(item)) >= sign
 
 
-def common_dtype(*values: Value) -> DType:
-    dtypes = {value.dtype for value in values}
-    return "float" if "float" in dtypes else "int" if "int" in dtypes else "bool"
-
-
 def apply(op: str, *operands: Any, **params: Any) -> Any:
     """Record a primitive of `program.primitives`, with the casts that it needs.
 
     The result is plain NumPy if nothing is traced or if it is empty, and a tuple if there are several.
     """
-    trace, primitive = current(), PRIMITIVES[op]
-    values = [lift(operand) for operand in operands]
-    numeric = range(len(values))
-    if primitive.indices:
-        numeric = [at for at in numeric if at not in numeric[primitive.indices]]  # type: ignore[assignment]
-    if op == "where":
-        values[0] = truth(values[0])
-    dtype = common_dtype(*[values[at] for at in numeric])
-    if primitive.takes == "float" or (primitive.takes, dtype) == ("number", "bool"):
-        dtype = "float" if primitive.takes == "float" else "int"
-    for at in numeric:
-        values[at] = truth(values[at]) if primitive.takes == "bool" else trace.cast(values[at], dtype)
-    if op == "stack" and any(value.shape != values[0].shape for value in values):
-        raise ValueError("all input arrays must have the same shape")
-    if any(0 in value.shape for value in values):
-        if op != "concatenate":
-            stand_ins: list[Any] = [np.zeros(value.shape, NUMPY_TYPES[value.dtype]) for value in values]
-            return primitive.numpy(*stand_ins, **params)
-        values = [value for value in values if value.size] or values[:1]
-    outputs = trace.emit_all(op, *values, **params)
+    outputs = current().apply_all(op, *map(lift, operands), **params)
     return wrap(outputs[0]) if len(outputs) == 1 else tuple(map(wrap, outputs))
 
 
 def truth(value: Value) -> Value:
     """Elementwise, as Python's `bool` would have it."""
-    if value.dtype == "bool":
-        return value
-    trace = current()
-    return trace.emit("not_equal", value, trace.cast(trace.constants.scalar(0), value.dtype))
+    return current().cast(value, "bool")

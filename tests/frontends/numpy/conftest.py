@@ -4,6 +4,7 @@ import pytest
 import adbench
 from adbench.frontends.numpy.recording import capture
 from adbench.program.interpreter import evaluate
+from adbench.program.verification import verify
 
 
 @pytest.fixture
@@ -13,6 +14,7 @@ def agrees():
     def check(function, data=None, dim=3, points=12):
         problem = adbench.Function(function, data, dim=dim)
         program = capture(problem)
+        verify(program)
         for x in np.random.default_rng(1).normal(size=(points, dim)) * 1.5:
             with np.errstate(all="ignore"):
                 expected = np.ravel(problem(x))

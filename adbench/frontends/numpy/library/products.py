@@ -1,6 +1,5 @@
 """Matrix products and their relatives, all in terms of `matmul`, `multiply` and `sum`."""
 
-import math
 import string
 from collections import Counter
 from typing import Any
@@ -8,11 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from adbench.frontends.numpy.library.arguments import converted, copied, translation
+from adbench.frontends.numpy.library.arguments import converted, translation
 from adbench.frontends.numpy.library.reductions import group_sums, total
-from adbench.frontends.numpy.library.shapes import broadcast_arrays, broadcast_to, diagonal
-from adbench.frontends.numpy.tracer import apply, asarray
-from adbench.frontends.numpy.views import reshape, transpose
+from adbench.frontends.numpy.library.shapes import broadcast_arrays, diagonal
+from adbench.frontends.numpy.trace import current
+from adbench.frontends.numpy.tracer import Tracer, asarray, is_traced, lift, wrap
+from adbench.frontends.numpy.views import reshape
+from adbench.program import products
+from adbench.program.graph import Value
 
 
 def shaped(array: Any, shape: Any) -> Any:
@@ -34,21 +36,13 @@ def matmul(a: Any, b: Any) -> Any:
     if hasattr(b, "tocoo"):
         return _sparse_product(b.T, asarray(a).T).T
     a, b = asarray(a), asarray(b)
-    if not (a.ndim and b.ndim) or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
-        raise ValueError(f"matmul: shapes {a.shape} and {b.shape} are not aligned")
-    if b.ndim <= 2:
-        rows = a if a.ndim <= 2 else reshape(a, (-1, a.shape[-1]))
-        result = shaped(apply("matmul", rows, b), a.shape[:-1] + b.shape[1:])
-    elif a.ndim == 1:
-        result = matmul(np.swapaxes(b, -1, -2), a)
-    else:
-        batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-        stacks = [
-            shaped(broadcast_to(each, batch + each.shape[-2:]), (math.prod(batch), *each.shape[-2:]))
-            for each in (a, b)
-        ]
-        result = shaped(apply("matmul", *stacks), (*batch, a.shape[-2], b.shape[-1]))
-    dtype = np.result_type(a.dtype, b.dtype)
+    if not is_traced((a, b)):
+        return a @ b
+    return _in_type_of(wrap(products.matmul(current(), lift(a), lift(b))), a, b)
+
+
+def _in_type_of(result: Any, *operands: Any) -> Any:
+    dtype = np.result_type(*[each.dtype for each in operands])
     return result if dtype.kind == "f" else converted(result, dtype)[()]
 
 
@@ -137,20 +131,18 @@ Term = tuple[Any, list[Any]]  # an array, and a label for each of its axes
 @translation(np.einsum)
 def einsum(*operands: Any) -> Any:
     terms, output = _parse(operands)
-    sizes: dict[Any, int] = {}
-    for array, labels in terms:
-        for label, size in zip(labels, array.shape, strict=True):
-            sizes[label] = np.broadcast_shapes((size,), (sizes.get(label, 1),))[0]
-    terms = [_simplified(term, sizes) for term in terms]
-    while len(terms) > 1:
-        pairs = [(i, j) for j in range(len(terms)) for i in range(j)]
-        i, j = min(pairs, key=lambda pair: math.prod(sizes[each] for each in _kept(terms, pair, output)))
-        terms[i] = _contracted(terms[i], terms[j], _kept(terms, (i, j), output), sizes)
-        del terms[j]
-    array, labels = _summed(terms[0], output)
-    result = transpose(array, [labels.index(each) for each in output])
-    # With one operand and nothing summed, NumPy gives a view.
-    return result if len(operands) <= 3 else copied(result)[()]
+    (first, labels), *others = terms
+
+    def lowered(*values: Value) -> Value:
+        return products.einsum(current(), [(value, term[1]) for value, term in zip(values, terms)], output)
+
+    if isinstance(first, Tracer) and not others and set(labels) <= set(output) and output:
+        # With one operand and nothing summed, NumPy gives a view.
+        axes = [output.index(label) for label in labels], list(range(len(output)))
+        shape = [first.shape[labels.index(label)] for label in output]
+        return first.view_of(tuple(shape), lambda at: np.einsum(at, *axes), lowered)
+    arrays = [array for array, _ in terms]
+    return _in_type_of(wrap(lowered(*map(lift, arrays))), *arrays)
 
 
 if hasattr(np, "matvec"):  # from NumPy 2.2
@@ -186,53 +178,3 @@ def _parse(operands: tuple[Any, ...]) -> tuple[list[Term], list[Any]]:
             sorted(each for each, n in counts.items() if isinstance(each, str) and n == 1)
         )
     return terms, labelled(result, sum(isinstance(label, int) for label in counts))
-
-
-def _simplified(term: Term, sizes: dict[Any, int]) -> Term:
-    """Without repeated labels, and without axes that only broadcast."""
-    array, labels = term
-    for label in dict.fromkeys(labels):
-        while labels.count(label) > 1:
-            first = labels.index(label)
-            second = labels.index(label, first + 1)
-            array = diagonal(array, 0, first, second)
-            labels = [each for at, each in enumerate(labels) if at not in (first, second)] + [label]
-    labels = [label for label, size in zip(labels, array.shape) if size == sizes[label]]
-    return shaped(array, [sizes[label] for label in labels]), labels
-
-
-def _kept(terms: list[Term], pair: tuple[int, int], output: list[Any]) -> list[Any]:
-    needed = {*output, *(label for at, term in enumerate(terms) if at not in pair for label in term[1])}
-    return [label for label in dict.fromkeys(terms[pair[0]][1] + terms[pair[1]][1]) if label in needed]
-
-
-def _summed(term: Term, kept: list[Any]) -> Term:
-    array, labels = term
-    axes = tuple(at for at, label in enumerate(labels) if label not in kept)
-    return total(array, axes) if axes else array, [label for label in labels if label in kept]
-
-
-def _contracted(left: Term, right: Term, kept: list[Any], sizes: dict[Any, int]) -> Term:
-    left, right = _summed(left, kept + right[1]), _summed(right, kept + left[1])
-    batch = [label for label in left[1] if label in right[1] and label in kept]
-    shared = [label for label in left[1] if label not in kept]
-    rows = [label for label in left[1] if label not in right[1]]
-    columns = [label for label in right[1] if label not in left[1]]
-
-    def arranged(term: Term, *groups: list[Any]) -> Any:
-        array, labels = term
-        array = transpose(array, [labels.index(each) for group in groups for each in group if each in labels])
-        return shaped(array, [math.prod(sizes[each] for each in group if each in labels) for group in groups])
-
-    if not shared or (batch and not (rows and columns)):
-        labels = list(
-            dict.fromkeys(left[1] + right[1] if left[0].ndim >= right[0].ndim else right[1] + left[1])
-        )
-        spread = [
-            arranged(term, *[[each] for each in labels]) if term[1] else term[0] for term in (left, right)
-        ]
-        return _summed((spread[0] * spread[1], labels), kept)
-    a = arranged(left, *filter(None, (batch, rows, shared)))
-    b = arranged(right, *filter(None, (batch, shared, columns)))
-    labels = batch + rows + columns
-    return shaped(matmul(a, b), [sizes[label] for label in labels]), labels

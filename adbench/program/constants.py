@@ -1,4 +1,4 @@
-"""The constants of one trace: each kept once, named where possible, and marked if it may be a literal."""
+"""The constants of one program: each kept once, named where possible, and marked if it may be a literal."""
 
 import math
 from typing import Any
