@@ -7,6 +7,7 @@ from adbench.frontends.agreement import require_agreement
 from adbench.frontends.numpy import recording
 from adbench.frontends.translation import Translation
 from adbench.problem.definition import Problem
+from adbench.program.verification import verify
 
 
 def translate(problem: Problem, *, terms: bool = False) -> Translation:
@@ -18,6 +19,7 @@ def translate(problem: Problem, *, terms: bool = False) -> Translation:
     if problem.function is None:
         raise UnsupportedError("The problem has no NumPy function to translate.")
     translation = recording.translate(problem, terms=terms)
+    verify(translation.program)
     require_agreement(problem, translation)
     return translation
 
