@@ -55,14 +55,15 @@ class Server:
         self, handle: int, code: int, backend: str, operator: str, *arguments: Any
     ) -> tuple[float, float, int, str]:
         """The seconds taken, the seconds of those that were lost, the rise in memory and the call's note."""
-        memory, watch = MemoryRise(), Stopwatch()
+        # Emptying the heap to measure it would take longer than a change of data does.
+        memory, watch = None if self.codes[code].data_changes else MemoryRise(), Stopwatch()
         call = self.calls[handle] = self.adapter.prepare(backend, self.codes[code], operator, *arguments)
         wall, lost = watch.read()
         self.cuts[handle], start = [], 0
         for argument in arguments:
             self.cuts[handle].append((slice(start, start + argument.size), argument.shape))
             start += argument.size
-        return wall, lost, memory.read(), call.note
+        return wall, lost, memory.read() if memory else 0, call.note
 
     def evaluate(self, handle: int, *arguments: Any) -> tuple[Any, Any]:
         value, result = self.calls[handle].evaluate(*arguments)

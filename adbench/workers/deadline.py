@@ -1,5 +1,6 @@
 """A limit on the user's code where it runs in this process, and no child can be killed in its place."""
 
+import _thread
 import contextlib
 import ctypes
 import os
@@ -37,22 +38,24 @@ def allowing(timeout: float) -> Iterator[None]:
 @contextlib.contextmanager
 def enforced() -> Iterator[None]:
     """Raise `Overtime` in the block once it has run for `seconds()`."""
-    ended, limit = threading.Event(), seconds()
+    ended, limit, ending = threading.Event(), seconds(), threading.Lock()
 
     def watch(interrupt: Callable[[], object]) -> None:
         pause = min(limit, threading.TIMEOUT_MAX)
         while not ended.wait(pause):
-            interrupt()
+            with ending:
+                if not ended.is_set():
+                    interrupt()
             pause = _AGAIN_SECONDS
 
     with exit_as_exception(), _interruption(ended) as interrupt:
-        watcher = threading.Thread(target=watch, args=(interrupt,), name="adbench-deadline", daemon=True)
-        watcher.start()
+        # Unlike `Thread.start`, this does not wait for the thread, which can take longer than the block.
+        _thread.start_new_thread(watch, (interrupt,))
         try:
             yield
         finally:
-            ended.set()
-            watcher.join()
+            with ending:
+                ended.set()
 
 
 @contextlib.contextmanager
