@@ -168,6 +168,8 @@ _each("where", np, 3, K.SELECT, _BASIC, T.BY_INDEX, takes="any", indices=slice(1
 _each("cast", _cast, 1, K.SELECT, _BASIC, T.BY_STEP | T.BY_INDEX, params=("dtype",), takes="any")
 # The factor is a scalar that does not depend on x. See `adbench.scale_gradient`.
 _define("scale_gradient", lambda a, factor: a, rules.with_scalar, 2, K.SELECT, _BASIC, T.NONE)
+# A library's own `stop_gradient` or `detach`. Backends cut the derivative here, and the reference does not.
+_define("detach", lambda a: a, lambda a: a, 1, K.SELECT, _BASIC, T.NONE)
 
 # Reductions over `axis`, a sorted tuple that is not empty. `norm` is the Euclidean one.
 _over_axes("sum", np, K.SUM, _BASIC, T.ANY_SCALE, takes="number")

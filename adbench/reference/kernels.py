@@ -119,6 +119,7 @@ _COMPOSITES: dict[str, Callable[..., Any]] = {
     "where": lambda n, *inputs: _select(*inputs),
     "cast": _cast,
     "scale_gradient": lambda n, a, factor: a,
+    "detach": lambda n, a: a,
     "sum": lambda n, a, axis: n.sum(a, axis),
     "prod": lambda n, a, axis: n.accumulate("multiply", _flattened(a, axis), -1)[..., -1][()],
     "max": lambda n, a, axis: _extreme(np.argmax, a, axis),

@@ -14,10 +14,10 @@ import numpy as np
 from adbench.backends.contract import Call, Code
 from adbench.backends.python import functional
 from adbench.backends.python.calls import Float64Adapter, GeneratedCode, Step, TimedCall, define, first_line
-from adbench.backends.python.data import is_numeric, map_leaves
 from adbench.backends.python.functional import Route
-from adbench.backends.python.native import Native
 from adbench.errors import BackendError, UnsupportedError
+from adbench.frontends.native.code import Native
+from adbench.frontends.native.data import is_numeric, map_leaves
 from adbench.problem.operators import OPERATORS
 
 # XLA folds work on a constant into the compiled code. Past this size that costs more than it saves.
@@ -140,7 +140,7 @@ def _function_of(code: Code) -> _Function:
     if isinstance(code, GeneratedCode):
         function = define(code)
         return _with_data(code.data, lambda data: lambda x: function(x, data), code.data_changes)
-    native = Native.unpack(code)
+    native = Native.unpack(code.native)
     return _with_data(
         native.data,
         lambda data: native.flat(native.code, data, lambda a: jnp.asarray(a, float)),

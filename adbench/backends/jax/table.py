@@ -71,6 +71,7 @@ TABLE: dict[str, Row] = {
     "polygamma": lambda a, order: call("special.polygamma", order, a),
     "cast": lambda a, dtype: call(member(a, "astype"), dtype),
     "scale_gradient": _scale_gradient,
+    "detach": function("lax.stop_gradient"),
     "broadcast_to": lambda a, shape: call("jnp.broadcast_to", a, shape),
     "transpose": lambda a, axes: Expr(member(a, "T")) if axes == (1, 0) else call("jnp.transpose", a, axes),
     "concatenate": _joining("jnp.concatenate"),

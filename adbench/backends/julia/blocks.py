@@ -13,7 +13,7 @@ from adbench.program import holders
 from adbench.program.graph import Block, Node, Value
 
 # The result of these may be their first input's own memory.
-_VIEWS = {"reshape", "scale_gradient", "cast"}
+_VIEWS = {"reshape", "scale_gradient", "detach", "cast"}
 
 
 class BlockWriter:

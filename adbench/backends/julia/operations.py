@@ -64,6 +64,7 @@ def _stack(site: Site) -> Expr:
 
 _RULES: dict[str, Rule] = {
     "scale_gradient": function("scale_gradient"),
+    "detach": lambda site: call("scale_gradient", site.first, "0.0"),
     **{name: _reduction(name) for name in ("sum", "prod", "any", "all", "logsumexp", "norm")},
     "max": _reduction("maximum"),
     "min": _reduction("minimum"),

@@ -7,8 +7,8 @@ import numpy as np
 
 from adbench.backends.contract import Call, Code
 from adbench.backends.python.calls import Float64Adapter, TimedCall
-from adbench.backends.python.native import Native
 from adbench.errors import BackendError, InputError, UnsupportedError
+from adbench.frontends.native.code import Native
 
 
 class NumpyAdapter(Float64Adapter):
@@ -18,7 +18,7 @@ class NumpyAdapter(Float64Adapter):
     def prepare(self, backend: str, code: Code, operator: str, x0: np.ndarray, *vectors: np.ndarray) -> Call:
         if operator not in ("value", "gradient"):
             raise UnsupportedError(f"gradient= gives the gradient alone, not the {operator}.")
-        native = Native.unpack(code)
+        native = Native.unpack(code.native)
         (function, gradient), layout, data = native.code, native.problem.layout, native.data
         f = native.flat(function, data, partial(np.asarray, dtype=float))
 

@@ -1,9 +1,9 @@
 """The row `gradient`, as the user's process sees it."""
 
 from adbench.backends.contract import Code, Finding
-from adbench.backends.python.packing import pack
-from adbench.backends.python.runtime import PythonRuntime
+from adbench.backends.python.runtime import PythonRuntime, as_code
 from adbench.errors import UnsupportedError
+from adbench.frontends.native.packing import pack
 from adbench.problem.definition import Problem
 
 
@@ -20,7 +20,7 @@ class NumpyRuntime(PythonRuntime):
             raise UnsupportedError(
                 "A hand-written gradient is checked and timed together with a NumPy function."
             )
-        return pack(problem, (problem.function, problem.gradient), terms, convert=False)
+        return as_code(pack(problem, (problem.function, problem.gradient), terms, convert=False))
 
     def diagnose(self) -> list[Finding]:
         return []

@@ -9,8 +9,8 @@ import numpy as np
 
 from adbench.backends.contract import Code, Finding, Interface
 from adbench.backends.python import export
-from adbench.backends.python.packing import pack
 from adbench.errors import UnavailableError
+from adbench.frontends.native.packing import Packed, pack
 from adbench.problem.definition import Problem
 from adbench.program.graph import Node, Program
 
@@ -41,7 +41,7 @@ class PythonRuntime:
         return {}
 
     def native(self, problem: Problem, terms: bool) -> Code:
-        return pack(problem, problem.native[self.name], terms)
+        return as_code(pack(problem, problem.native[self.name], terms))
 
     def recorded_choices(self, program: Program, backend: str) -> list[Node] | None:
         return None
@@ -59,6 +59,10 @@ class PythonRuntime:
     def export(self, code: Code, interface: Interface, x0: np.ndarray, folder: Path) -> list[Path]:
         script = folder / f"{code.entry}_{self.name}.py"
         return export.write(code, interface, x0, script, self.spellings, self.demonstration(code))
+
+
+def as_code(packed: Packed) -> Code:
+    return Code(packed.source, packed.entry, native=packed.pickled)
 
 
 def installed(package: str, remedy: str = "") -> Finding:

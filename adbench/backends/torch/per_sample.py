@@ -9,10 +9,10 @@ from typing import Any
 import torch
 
 from adbench.backends.python.calls import Scope, Step, first_line
-from adbench.backends.python.data import map_leaves
-from adbench.backends.torch.models import Model
 from adbench.backends.torch.routes import Tensor
 from adbench.errors import UnsupportedError
+from adbench.frontends.native.data import map_leaves
+from adbench.frontends.torch.models import Model
 
 # How many samples are tried alone. The check against the reference covers them all.
 _TRIED = 8

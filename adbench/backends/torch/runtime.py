@@ -8,9 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from adbench.backends.contract import Code, Finding
-from adbench.backends.python.packing import pack
-from adbench.backends.python.runtime import PythonRuntime, installed, require
+from adbench.backends.python.runtime import PythonRuntime, as_code, installed, require
 from adbench.backends.torch.emitter import TorchWriter
+from adbench.frontends.native.packing import pack
+from adbench.frontends.torch.options import options
 from adbench.problem.definition import Problem
 from adbench.program.graph import Program
 
@@ -53,10 +54,7 @@ class TorchRuntime(PythonRuntime):
         return TorchWriter(program).code()
 
     def native(self, problem: Problem, terms: bool) -> Code:
-        # The code must meet the default type that it meets in the user's process, or float32 would hide.
-        torch = sys.modules.get("torch")
-        default = str(torch.get_default_dtype()).removeprefix("torch.") if torch else "float32"
-        return pack(problem, problem.native[self.name], terms, default_dtype=default)
+        return as_code(pack(problem, problem.native[self.name], terms, **options()))
 
     def demonstration(self, code: Code) -> str:
         return (

@@ -163,6 +163,7 @@ TABLE: dict[str, Row] = {
     "polygamma": lambda a, order: call("torch.polygamma", order, a),
     "cast": lambda a, dtype: call(member(a, {"float": "double", "int": "long", "bool": "bool"}[dtype])),
     "scale_gradient": _scale_gradient,
+    "detach": lambda a: call(member(a, "detach")),
     "prod": _prod,
     "max": _reduction("torch.amax"),
     "min": _reduction("torch.amin"),

@@ -7,10 +7,11 @@ from typing import Any
 
 import torch
 
-from adbench.backends.torch.routes import Tensor
 from adbench.errors import BackendError
 from adbench.problem.definition import Problem
 from adbench.problem.parameters import Layout
+
+Tensor = Any
 
 # Within each group, a single argument with one of the names takes the data's entry with any of them.
 _USUAL_INPUTS = ("X", "x", "input", "inputs", "features")

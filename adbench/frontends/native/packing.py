@@ -3,19 +3,28 @@
 import contextlib
 import copy
 import inspect
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from adbench.backends.contract import Code
-from adbench.backends.python.data import plain_data
-from adbench.backends.python.native import Native, SourceFile
 from adbench.errors import InputError
+from adbench.frontends.native.code import Native, SourceFile
+from adbench.frontends.native.data import plain_data
 from adbench.problem.authorship import is_users_module
 from adbench.problem.definition import Problem
 from adbench.workers.pickling import REMEDY, dumps
 
 
-def pack(problem: Problem, given: Any, terms: bool, *, convert: bool = True, **options: Any) -> Code:
+@dataclass(frozen=True)
+class Packed:
+    """`source` and `entry` are the code's text and name, for the report. `Native.unpack` reads `pickled`."""
+
+    source: str
+    entry: str
+    pickled: bytes
+
+
+def pack(problem: Problem, given: Any, terms: bool, *, convert: bool = True, **options: Any) -> Packed:
     """A snapshot of code and data. `given` is a callable or "file.py:name", or a tuple of callables."""
     parts = given if isinstance(given, tuple) else (given,)
     if isinstance(given, str):
@@ -31,7 +40,7 @@ def pack(problem: Problem, given: Any, terms: bool, *, convert: bool = True, **o
     shell.function, shell.gradient, shell.data, shell.native = None, None, None, {}
     native = Native(given, shell, plain_data(problem.data) if convert else problem.data, terms, options)
     try:
-        return Code(source, entry, native=dumps(native))
+        return Packed(source, entry, dumps(native))
     except Exception as error:
         raise InputError(
             f"The code or the data of {problem.name} cannot be sent to a worker process: {error}. {REMEDY}"

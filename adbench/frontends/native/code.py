@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from adbench.backends.contract import Code
-from adbench.backends.python.data import map_leaves
 from adbench.errors import BackendError
+from adbench.frontends.native.data import map_leaves
 from adbench.problem.authorship import is_users_module
 from adbench.problem.definition import LogDensity, Problem
 from adbench.workers.pickling import REMEDY, loads
@@ -59,10 +58,10 @@ class Native:
     options: dict[str, Any]
 
     @staticmethod
-    def unpack(code: Code, *, anonymous: bool = False) -> "Native":
+    def unpack(pickled: bytes, *, anonymous: bool = False) -> "Native":
         """A fresh copy, so that no two prepared calls share any state. See `pickling.loads`."""
         try:
-            native = loads(code.native, anonymous=anonymous)
+            native = loads(pickled, anonymous=anonymous)
         except (ImportError, AttributeError, TypeError, pickle.UnpicklingError) as error:
             raise BackendError(f"The worker process cannot load your code: {error}. {REMEDY}") from None
         if isinstance(native.code, SourceFile):
