@@ -17,7 +17,7 @@ from adbench.program.graph import Node, Program, Value
 from adbench.program.interpreter import EndlessLoopError, Interpreter
 
 _AGREEMENT = 1e-8
-_ROUNDING = 1e-12  # all that is allowed where the front end has a doubt
+_ROUNDING = 1e-12  # all that is allowed where the user's code may work in float32
 _REACHES = (1.0, 0.1, 1e-2, 1e-4, 1e-6)  # a step shrinks until it ends at an ordinary value
 _ORDINARY = 100  # times the size of the value at x0. Further out, libraries lose digits in their tails
 _NUDGES = np.logspace(-11, -4, 8)
@@ -119,7 +119,9 @@ class _Trial:
         if theirs.shape != run.result.shape:
             raise self._mistranslated(run, f"{theirs.size} numbers", str(run.result.size))
         gaps, translation = _gaps(theirs, run.result), self._translation
-        allowed = max(_ROUNDING if translation.doubts else _AGREEMENT, translation.accuracy) * _size(theirs)
+        allowed = max(_ROUNDING if translation.shortened else _AGREEMENT, translation.accuracy) * _size(
+            theirs
+        )
         if run.out_of_range:
             # Which non-finite value an overflow leaves depends on guards that capture proved idle.
             gaps[~np.isfinite(run.result) & (run is not self._start or ~np.isfinite(theirs))] = 0
@@ -133,8 +135,8 @@ class _Trial:
                 "Let it change nothing outside itself, and draw no random numbers."
             )
             raise UntranslatableError(located(message, defined_at(self._problem.function)))
-        if translation.doubts:
-            raise UntranslatableError(translation.doubts[0])
+        if translation.shortened:
+            raise UntranslatableError(translation.shortened)
         wrong &= ~self._is_rounding(run, gaps)
         if wrong.any() and not self._fades_out(run, theirs):
             worst = np.argmax(np.where(wrong, abs(gaps), 0))
@@ -171,6 +173,8 @@ class _Trial:
         return last is not None and bool(last[lost].max() > _ROUNDING)
 
     def _mistranslated(self, run: _Run, theirs: str, ours: str) -> AdbenchError:
+        if self._translation.doubts:
+            return UntranslatableError(self._translation.doubts[0])
         numbers = ", ".join(map(repr, run.x[:_SHOWN].tolist())) + ", ..." * (run.x.size > _SHOWN)
         point = "x0" if run is self._start else f"[{numbers}]"
         return TranslationError(

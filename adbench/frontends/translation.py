@@ -15,7 +15,8 @@ class Translation:
     `true_value(x)` is what the program should give at the flat point x, or None if the user's code raises
     there. `library` is what that code runs in, as messages name it: "NumPy", "JAX" or "PyTorch".
     `accuracy` is the relative error of that code where it exceeds rounding, as with a solver's tolerance.
-    `doubts` are refusals, each with its line. The first is raised if the two differ by more than that.
+    `doubts` are refusals, each with its line. If the two differ, the first is raised as the cause.
+    `shortened` is one for code that may work in float32. It is raised at a far smaller difference.
     """
 
     program: Program
@@ -23,3 +24,4 @@ class Translation:
     library: str
     accuracy: float = 0.0
     doubts: tuple[str, ...] = ()
+    shortened: str = ""

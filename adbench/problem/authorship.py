@@ -27,7 +27,8 @@ def is_users_file(file: str) -> bool:
     if file.startswith(_PROBLEMS):
         return True
     installed = {"site-packages", "dist-packages"}.intersection(file.split(os.sep))
-    return not (installed or file.startswith((*_LIBRARIES, "<frozen")))
+    is_compiled = file.endswith((".pyx", ".pxi", ".pxd"))  # tracebacks give these without their folder
+    return not (installed or is_compiled or file.startswith((*_LIBRARIES, "<frozen")))
 
 
 def is_users_module(module: Any) -> bool:

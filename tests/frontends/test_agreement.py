@@ -122,7 +122,7 @@ def test_a_solvers_own_error_is_allowed():
 def test_a_doubt_is_raised_only_if_the_values_differ():
     hold(lambda x: x[0], lambda x: x[0], [1.0], doubts=("model.py:3",))
     with pytest.raises(UntranslatableError, match=r"model\.py:3"):
-        hold(lambda x: x[0], lambda x: x[0] + 1e-10, [1.0], doubts=("model.py:3",))
+        hold(lambda x: x[0], lambda x: x[0] + 1e-6, [1.0], doubts=("model.py:3",))
 
 
 def test_a_function_with_a_memory_is_refused():

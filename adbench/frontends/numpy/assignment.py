@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from adbench.frontends.numpy.indexing import entries_of, is_dynamic, select, selected_shape
+from adbench.frontends.numpy.indexing import around_mask, entries_of, is_dynamic, select, selected_shape
+from adbench.frontends.numpy.masks import is_mask, replaced
 from adbench.frontends.numpy.registry import translates
 from adbench.frontends.numpy.storage import Buffer, element_key
 from adbench.frontends.numpy.trace import current, refuse
-from adbench.frontends.numpy.tracer import Tracer, apply, is_traced, lift, shadow
+from adbench.frontends.numpy.tracer import Tracer, is_traced, lift, shadow
 from adbench.program.constants import owner_of
 from adbench.program.graph import Shape, Value
 from adbench.program.selection import scatter
@@ -51,6 +52,7 @@ def promote(array: np.ndarray) -> Tracer:
     content = owner if owner.flags.c_contiguous else owner.ravel("K")
     root = Tracer(trace.constants.array(content))
     root.buffer.scope, root.label = trace.root, trace.constants.name_of(owner)
+    root.zero_dimensional = not owner.ndim
     trace.shadows[id(owner)] = root
     slot = _Content(owner)
     trace.root.journal[slot.key] = (slot, slot.save())
@@ -72,14 +74,10 @@ def setitem(array: Any, key: Any, item: Any) -> None:
         array = promote(array)
     buffer = array.buffer
     buffer.require_readable()
-    if (
-        len(entries) == 1
-        and isinstance(entries[0], Tracer)
-        and entries[0].dtype == bool
-        and not np.shape(item)
-    ):
-        mask = entries[0][(..., *[None] * (array.ndim - entries[0].ndim))]
-        item, entries = apply("where", mask, item, array), (Ellipsis,)
+    if any(map(is_mask, entries)):
+        view, mask, axis = around_mask(array, entries)
+        setitem(view, ..., replaced(view, mask, axis, item))
+        return
     shape = selected_shape(array.shape, entries)
     if 0 in shape:
         return

@@ -12,7 +12,7 @@ import numpy as np
 
 from adbench.frontends.numpy.branches import choose
 from adbench.frontends.numpy.slots import Entry
-from adbench.frontends.numpy.trace import current
+from adbench.frontends.numpy.trace import current, refuse
 from adbench.frontends.numpy.tracer import apply
 
 
@@ -44,6 +44,7 @@ class Attempt:
     def __init__(self) -> None:
         self._trace = current()
         self._before = dict(self._trace.failures)
+        self._strict, self._last = self._trace.strict_operations, next(self._trace.latest_nodes(), None)
 
     def __enter__(self) -> "Attempt":
         self._trace.attempts += 1
@@ -54,6 +55,7 @@ class Attempt:
 
     def caught(self, kinds: Callable[[], Any]) -> Any:
         """Whether the body would have raised what this clause catches."""
+        self._refuse_floating_point(kinds)
         found: Any = False
         for kind, predicate in list(self._trace.failures.items()):
             earlier = self._before.get(kind, False)
@@ -61,6 +63,17 @@ class Attempt:
                 found = _either(found, predicate)
                 _Failure(self._trace.failures, kind).write(earlier)
         return found
+
+    def _refuse_floating_point(self, kinds: Callable[[], Any]) -> None:
+        """No backend can tell whether NumPy would have met an overflow or an underflow along the way."""
+        if self._last is next(self._trace.latest_nodes(), None):
+            return
+        catches = issubclass(FloatingPointError, caught := kinds()) or issubclass(RuntimeWarning, caught)
+        if caught is FloatingPointError or (catches and self._trace.strict_operations > self._strict):
+            refuse(
+                "Catching NumPy's floating-point errors",
+                "Test the result instead, as in `if not np.isfinite(value): return -np.inf`.",
+            )
 
 
 def unless_failed(result: Any) -> Any:

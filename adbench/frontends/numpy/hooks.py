@@ -1,6 +1,7 @@
 """What rewritten code calls. On plain values each hook does what the syntax that it replaces would do."""
 
 import builtins
+import functools
 import operator
 import sys
 from collections.abc import Callable
@@ -9,19 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from adbench.frontends.numpy import branches
-from adbench.frontends.numpy.assignment import refuse_changing_data, setitem
+from adbench.frontends.numpy import branches, calls
+from adbench.frontends.numpy.assignment import promote, refuse_changing_data, setitem
 from adbench.frontends.numpy.branches import Branch, decide, negate
-from adbench.frontends.numpy.calls import CONTAINERS, call, may_rewrite, steps, touch_contents
+from adbench.frontends.numpy.calls import CONTAINERS, may_rewrite, steps, touch_contents
 from adbench.frontends.numpy.failures import Attempt, fail
 from adbench.frontends.numpy.indexing import getitem
-from adbench.frontends.numpy.registry import dispatch, translation_of
+from adbench.frontends.numpy.memory import GIVE_ARRAYS, as_zero_dimensional
+from adbench.frontends.numpy.registry import as_traced, dispatch, translation_of
 from adbench.frontends.numpy.slots import UNDEFINED, Attribute, Cell, Conflict, Element, Entry
 from adbench.frontends.numpy.trace import current, refuse
-from adbench.frontends.numpy.tracer import ARITHMETIC, Tracer, asarray, is_traced, shadow
+from adbench.frontends.numpy.tracer import ARITHMETIC, Compound, Traced, Tracer, asarray, is_traced, shadow
 from adbench.frontends.numpy.whiles import While
 
-__all__ = ["UNDEFINED", "Attempt", "call", "negate", "steps"]
+__all__ = ["UNDEFINED", "Attempt", "negate", "steps"]
 
 key = np.s_
 locals = builtins.locals
@@ -34,7 +36,8 @@ def load(item: Any, name: str = "") -> Any:
         return item
     if item is UNDEFINED:
         raise NameError(f"{name!r} is used before it is assigned")
-    item = current().replaced.get(id(item), (item, item))[1]
+    while replacement := current().replaced.get(id(item)):
+        item = replacement[1]
     if isinstance(item, Conflict):
         refuse(
             f"{f'`{name}`' if name else 'This value'}, after the branch or loop on the parameters at "
@@ -42,6 +45,26 @@ def load(item: Any, name: str = "") -> Any:
             "Give it a number or an array of the same shape on every path, such as 0.0 for a skipped term.",
         )
     return shadow(item)
+
+
+def call(function: Any) -> Any:
+    """What to call in place of `function`."""
+    if function is len:
+        return _length
+    target = calls.call(function)
+    is_method = type(function) is functools.partial and function.func is dispatch
+    original, *bound = function.args if is_method else (function,)
+    if id(original) not in GIVE_ARRAYS:
+        return target
+    return lambda *args, **kwargs: as_zero_dimensional(
+        original, next(iter([*bound, *args]), None), target(*args, **kwargs)
+    )
+
+
+def _length(item: Any) -> Any:
+    """`len`, which Python holds to a plain number."""
+    shape = getattr(item, "shape", None) if isinstance(item, Compound) else None
+    return shape[0] if shape else len(item)
 
 
 def load_terms(item: Any, name: str) -> Any:
@@ -130,7 +153,7 @@ def binary(op: str, left: Any, right: Any) -> Any:
             left = asarray(left)
         elif isinstance(right, list | tuple) and hasattr(left, "shape") and is_traced(right):
             right = asarray(right)
-        if isinstance(right, Tracer) and hasattr(left, "shape") and op in ARITHMETIC:
+        if isinstance(right, Traced) and hasattr(left, "shape") and op in ARITHMETIC:
             return dispatch(ARITHMETIC[op], left, right)
     return getattr(operator, f"__{op}__")(left, right)
 
@@ -138,30 +161,55 @@ def binary(op: str, left: Any, right: Any) -> Any:
 def update(op: str, old: Any, change: Any) -> Any:
     """`old += change` and its like."""
     trace = current()
-    if isinstance(old, np.ndarray) and old.ndim and (is_traced(change) or trace.scope is not trace.root):
+    is_recorded = is_traced(change) or trace.scope is not trace.root
+    if isinstance(old, np.ndarray) and is_recorded:
         setitem(old, ..., binary(op, old, change))
         return shadow(old)
-    if isinstance(old, CONTAINERS):
+    if _is_pandas(old) and hasattr(old, "iloc") and is_recorded:
+        old = _changeable(old, change)
+    elif isinstance(old, CONTAINERS):
         touch_contents(old, isinstance(old, list) and op == "add")
     elif method := _user_method(old, f"__i{op}__"):
         return method(old, change)
-    elif not isinstance(old, Tracer) and (
-        is_traced(change) or trace.scope is not trace.root or not hasattr(old, f"__i{op}__")
-    ):
+    elif not isinstance(old, Traced) and (is_recorded or not hasattr(old, f"__i{op}__")):
         return binary(op, old, change)
     return getattr(operator, f"__i{op}__")(old, change)
 
 
+def _changeable(labelled: Any, new: Any) -> Any:
+    """From now on let a stand-in take the place of a plain pandas object."""
+    if id(labelled) in current().data_ids:
+        refuse_changing_data()
+    is_float = isinstance(new, float) or getattr(new, "dtype", None) == np.float64
+    stand_in = dispatch(as_traced, labelled, float if is_float else None)
+    current().replaced[id(labelled)] = (labelled, stand_in)
+    return stand_in
+
+
+def _through_indexer(holder: Any, convert: Callable[[Any], Any]) -> Any:
+    """Convert a pandas object, or the one behind its `.loc` or `.iloc`."""
+    return convert(holder) if hasattr(holder, "iloc") else getattr(convert(holder.obj), holder.name)
+
+
+def _has_cells(holder: Any) -> bool:
+    return _is_pandas(holder) and (hasattr(holder, "iloc") or type(holder).__name__.endswith("Indexer"))
+
+
 def item(holder: Any, index: Any) -> Any:
     if isinstance(holder, Tracer):
-        return holder[index]
+        found = holder[index]
+        if type(found) is Tracer and found.is_view and not found.shape:
+            found.zero_dimensional = True
+        return found
+    if isinstance(holder, np.flatiter) and is_traced((holder.base, index)):
+        return dispatch(np.ndarray.flat, holder.base)[index]
     if type(index) is not int and is_traced(index):
         if isinstance(holder, np.ndarray | list | tuple):
             return getitem(holder, index)
         if translation_of(reader := getattr(type(holder), "__getitem__", None)):
             return dispatch(reader, holder, index)
-        if hasattr(holder, "iloc"):
-            return dispatch(operator.getitem, holder, index)
+        if _has_cells(holder):
+            return _through_indexer(holder, lambda each: dispatch(as_traced, each))[index]
     method = None if isinstance(holder, np.ndarray) else _user_method(holder, "__getitem__")
     found = method(holder, index) if method else holder[index]
     if isinstance(holder, np.ndarray) and (label := current().constants.name_of(holder)):
@@ -180,7 +228,7 @@ def attribute(holder: Any, label: str) -> Any:
 
 def update_item(op: str, holder: Any, index: Any, change: Any) -> None:
     old = item(holder, index)
-    in_array = isinstance(holder, np.ndarray | Tracer)
+    in_array = isinstance(holder, np.ndarray | np.flatiter | Tracer)
     Target(holder)[index] = binary(op, old, change) if in_array else update(op, old, change)
 
 
@@ -203,6 +251,12 @@ class Target:
         if isinstance(holder, np.ndarray) or type(holder) is Tracer:
             setitem(holder, index, new)
             return
+        is_recorded = not isinstance(holder, CONTAINERS) and is_traced((index, new))
+        if isinstance(holder, np.flatiter) and (
+            is_recorded or is_traced(holder.base) or trace.scope is not trace.root
+        ):
+            array = shadow(holder.base)
+            holder = dispatch(np.ndarray.flat, array if isinstance(array, Tracer) else promote(array))
         if isinstance(holder, list) and isinstance(index, Tracer):
             for position, old in enumerate(holder):
                 self[position] = np.where(np.remainder(index, len(holder)) == position, new, old)
@@ -213,13 +267,10 @@ class Target:
             trace.touch(Element(holder, range(len(holder))[index]))
         elif isinstance(holder, CONTAINERS):
             touch_contents(holder)
-        elif hasattr(holder, "columns") or _is_pandas(holder):
+        elif _has_cells(holder) and is_recorded:
+            holder = _through_indexer(holder, lambda each: _changeable(each, new))
+        elif _is_pandas(holder):
             trace.scope.irreversible = "Assigning to a pandas object"
-            if _is_pandas(holder) and is_traced(new):
-                if not (isinstance(index, str) and hasattr(holder, "assign")):
-                    refuse("Storing a parameter in part of a pandas object", "Fill a NumPy array instead.")
-                trace.replaced[id(holder)] = (holder, call(holder.assign)(**{index: new}))
-                return
         method = _user_method(holder, "__setitem__") or operator.setitem
         method(holder, index, new)
 
@@ -230,6 +281,15 @@ class Target:
 
     def __setattr__(self, label: str, new: Any) -> None:
         holder = self.holder
+        if label == "flat" and isinstance(holder, Tracer | np.ndarray):
+            Target(holder.flat)[:] = new
+            return
+        if isinstance(holder, Traced) and label in ("index", "columns", "name") and hasattr(holder, "axes"):
+            holder.become(holder.rename(new) if label == "name" else holder.set_axis(new, axis=label))  # type: ignore[attr-defined]
+            return
+        if is_traced(new) and hasattr(holder, "iloc") and label in getattr(holder, "columns", ()):
+            self[label] = new
+            return
         if isinstance(holder, Tracer | np.ndarray):
             refuse(f"Setting `.{label}` of an array", "Use .reshape() or an index.")
         stored = getattr(holder, "__dict__", None)

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from adbench.frontends.numpy.masks import Selection, is_mask, refuse_selection, selected
 from adbench.frontends.numpy.registry import translates
 from adbench.frontends.numpy.trace import current, refuse
-from adbench.frontends.numpy.tracer import Tracer, apply, asarray, lift, wrap
+from adbench.frontends.numpy.tracer import Traced, Tracer, apply, asarray, lift, wrap
 from adbench.frontends.numpy.views import blank
 from adbench.program import selection
 from adbench.program.graph import Shape, Value
@@ -26,6 +27,8 @@ def _entry(entry: Any) -> Any:
         return entry
     if isinstance(entry, np.integer):
         return int(entry)
+    if isinstance(entry, Selection):
+        return entry
     array = asarray(entry)
     if isinstance(array, Tracer):
         if array.value.constant is None:
@@ -37,16 +40,26 @@ def _entry(entry: Any) -> Any:
 
 
 def is_dynamic(entries: tuple[Any, ...]) -> bool:
-    return any(isinstance(entry, Tracer) for entry in entries)
+    return any(isinstance(entry, Tracer | Selection) for entry in entries)
+
+
+def around_mask(array: Any, entries: tuple[Any, ...]) -> tuple[Any, Any, int]:
+    """For an index with a traced mask: the view that the other entries give, the mask, and its axis."""
+    at = next(at for at, entry in enumerate(entries) if is_mask(entry))
+    mask, before, after = entries[at], entries[:at], entries[at + 1 :]
+    others = before + after
+    # NumPy moves the selected axis to the front where a slice parts it from a whole number.
+    numbers = [place for place, entry in enumerate(entries) if type(entry) is int or place == at]
+    if any(isinstance(entry, np.ndarray | Traced) for entry in others) or np.ptp(numbers) >= len(numbers):
+        refuse_selection("Other indices beside")
+    view = getitem(array, (*before, *[slice(None)] * mask.ndim, *after)) if others else array
+    if Ellipsis in before:
+        return view, mask, view.ndim - mask.ndim - sum(type(entry) is not int for entry in after)
+    return view, mask, sum(type(entry) is not int for entry in before)
 
 
 def selected_shape(shape: Shape, entries: tuple[Any, ...]) -> Shape:
     """The shape that NumPy would give. Raises NumPy's own error for a bad index."""
-    if any(isinstance(entry, Tracer) and entry.dtype == bool for entry in entries):
-        refuse(
-            "Selecting with a mask that depends on the parameters",
-            "The result would have no fixed size: write np.where(mask, values, 0.0) instead.",
-        )
     plain = [np.zeros(entry.shape, entry.dtype) if isinstance(entry, Tracer) else entry for entry in entries]
     return blank(shape)[tuple(plain)].shape
 
@@ -57,12 +70,14 @@ def getitem(array: Any, key: Any) -> Any:
     if not isinstance(array, Tracer):
         if not is_dynamic(entries):
             return array[entries]
-        array = Tracer(lift(array))
+        array = array if any(map(is_mask, entries)) else Tracer(lift(array))
+    if any(map(is_mask, entries)):
+        return selected(*around_mask(array, entries))
     shape = selected_shape(array.shape, entries)
     if 0 in shape:
         return np.empty(shape, array.dtype)
     basic = not any(isinstance(entry, np.ndarray | Tracer) for entry in entries)
-    if basic and array.shape and (shape or Ellipsis in entries):
+    if basic and array.is_array and (shape or Ellipsis in entries):
         return array.view_of(shape, lambda at: at[entries], lambda value: select(value, entries, shape))
     if array.buffer.owners is None or is_dynamic(entries):
         return wrap(select(array.value, entries, shape))

@@ -108,7 +108,7 @@ def _replaced(data: Any, tracers: dict[str, Any], hidden: list[str]) -> Any:
     if WHOLE in (*tracers, *hidden):
         return tracers.get(WHOLE)
     if isinstance(data, pd.DataFrame):
-        return Table(data.drop(columns=hidden), {}).assign_all(tracers)
+        return Table(data.drop(columns=hidden)).assign(**tracers)
     changes = dict.fromkeys(hidden, _Hidden()) | tracers
     if data is None or isinstance(data, Mapping):
         return data and {**data, **changes}

@@ -4,13 +4,13 @@ import ast
 import functools
 import itertools
 import linecache
-import sys
 from dataclasses import dataclass
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from adbench.frontends.numpy.exits import HOOKS
 from adbench.frontends.numpy.rewrite import Rewriter
+from adbench.frontends.numpy.sources import file_of
 from adbench.frontends.numpy.syntax import find_definition, statements
 
 _NAME = "_ad_function"
@@ -39,15 +39,12 @@ def is_rewritten(function: FunctionType) -> bool:
 def twin_of(function: FunctionType) -> Twin | None:
     """None if the source cannot be found."""
     code = function.__code__
-    if not linecache.getlines(code.co_filename, function.__globals__) and code.co_filename != "<string>":
-        return None
+    file = file_of(code, function.__globals__)
     # Equal code objects can come from different files, or from one that was edited and loaded again.
-    return _twin(code, code.co_filename, id(code))
+    return None if file is None else _twin(code, file, id(code))
 
 
 def _text_of(file: str) -> str:
-    if file == "<string>" and "-c" in sys.orig_argv[:-1]:
-        return sys.orig_argv[sys.orig_argv.index("-c") + 1]
     linecache.checkcache(file)
     return "".join(linecache.getlines(file))
 

@@ -48,18 +48,20 @@ def translate(problem: Problem, *, terms: bool = False) -> Translation:
     if changed:
         trial = problem.with_data(snapshot(problem.data))
     library.load()
+    record = functools.partial(_record, trial, terms, "raise" in np.geterr().values())
     with np.errstate(all="ignore"), warnings.catch_warnings(), _without_collection():
         warnings.simplefilter("ignore")
-        program, irregular, doubts = _record(trial, terms, frozenset())
+        program, irregular, trace = record(frozenset())
         if irregular:
-            second, *_ = _record(trial, terms, irregular)
+            second, *_ = record(irregular)
             program = min(
                 second, program, key=lambda each: (len(each.notes), sum(1 for _ in each.body.walk()))
             )
     if changed:  # by a route that tracing cannot see, or it would have been refused at its line
         message = f"{CHANGES_DATA} It changes `{changed[-1]}`."
         raise UntranslatableError(located(message, defined_at(problem.function)))
-    return Translation(program, functools.partial(plain_value, trial, terms=terms), "NumPy", doubts=doubts)
+    true_value = functools.partial(plain_value, trial, terms=terms)
+    return Translation(program, true_value, "NumPy", doubts=tuple(trace.doubts), shortened=trace.shortened)
 
 
 @contextmanager
@@ -75,10 +77,11 @@ def _without_collection() -> Iterator[None]:
 
 
 def _record(
-    problem: Problem, terms: bool, whole_writes: frozenset[Source | None]
-) -> tuple[Program, frozenset[Source | None], tuple[str, ...]]:
+    problem: Problem, terms: bool, is_strict: bool, whole_writes: frozenset[Source | None]
+) -> tuple[Program, frozenset[Source | None], Trace]:
     x = Value((problem.dim,), name="x")
     trace = Trace(x, whole_writes, hooks)
+    trace.is_strict = is_strict
     with trace.active():
         try:
             with within_timeout(problem):
@@ -98,7 +101,7 @@ def _record(
         f"The loop at {source} was unrolled, because {why}." for source, why in folder.unrolled.items()
     ]
     program = Program(problem.name, _with_sources(simplify(body), problem), shape, (*trace.notes, *unrolled))
-    return program, frozenset(folder.irregular if trace.writes else ()), tuple(trace.doubts)
+    return program, frozenset(folder.irregular if trace.writes else ()), trace
 
 
 def _run(problem: Problem, trace: Trace, x: Value, terms: bool) -> tuple[Value, tuple[int, ...]]:

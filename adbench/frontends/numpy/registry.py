@@ -23,6 +23,20 @@ TRANSLATIONS: dict[Any, Translation] = {}
 _labelled: list[tuple[Callable[[Any], bool], Callable[..., Any]]] = []
 
 
+# `finish(function, args, kwargs, result)` has the last word on every translated call's result.
+_finishers: list[Callable[..., Any]] = []
+
+
+def as_traced(item: Any, dtype: Any = None) -> Any:
+    """For `dispatch`: a stand-in for a plain labelled object, which can take traced indices and values."""
+    return item
+
+
+def finishes(finish: F) -> F:
+    _finishers.append(finish)
+    return finish
+
+
 def translates(*functions: Any, always: bool = False) -> Callable[[F], F]:
     """Register a translation, which takes the same arguments as the functions.
 
@@ -77,4 +91,7 @@ def dispatch(function: Any, *args: Any, **kwargs: Any) -> Any:
     for is_labelled, handler in _labelled:
         if any(map(is_labelled, args)) or (kwargs and any(map(is_labelled, kwargs.values()))):
             return handler(function, args, kwargs)
-    return translation.implementation(*args, **kwargs)
+    result = translation.implementation(*args, **kwargs)
+    for finish in _finishers:
+        result = finish(function, args, kwargs, result)
+    return result

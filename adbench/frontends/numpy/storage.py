@@ -16,7 +16,7 @@ from adbench.program.graph import Value
 class Buffer:
     """`positions` are row-major offsets into the buffer, in the shape of what is read or written."""
 
-    __slots__ = ("base", "offsets", "owners", "scope", "stale", "twins", "version")
+    __slots__ = ("base", "offsets", "order", "owners", "scope", "stale", "twins", "version")
 
     def __init__(self, base: Value, scope: Scope) -> None:
         self.base = base  # the whole content, while `owners` is None
@@ -24,6 +24,7 @@ class Buffer:
         self.owners: Any = None
         self.offsets: Any = None
         self.version = 0
+        self.order: tuple[int, ...] | None = None  # of the axes in NumPy's memory, if not row-major
         # Buffers that are this one's memory on one side of a branch only. A write makes them unknown.
         self.twins: tuple[Buffer, ...] = ()
         self.stale = False
@@ -41,7 +42,11 @@ class Buffer:
             )
 
     def everywhere(self) -> np.ndarray:
-        return np.arange(self.base.size).reshape(self.base.shape)
+        """With the strides that NumPy's array would have, so that NumPy can tell a view of it from a copy."""
+        positions = np.arange(self.base.size).reshape(self.base.shape)
+        if self.order is None:
+            return positions
+        return positions.transpose(self.order).copy().transpose(np.argsort(self.order))
 
     def read(self, positions: np.ndarray | None = None) -> Value:
         if positions is None and self.owners is None:

@@ -1,12 +1,15 @@
 """The record that grows while the user's function runs on tracers."""
 
 import sys
+import warnings
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import FrameType, ModuleType
 from typing import Any, NoReturn, Protocol
+
+import numpy as np
 
 from adbench.errors import UntranslatableError
 from adbench.frontends.numpy.signs import Signs
@@ -82,12 +85,16 @@ class Trace(Builder):
         self.writes = 0  # to parts of arrays, inside loops
         self.notes: dict[str, None] = {}
         self.doubts: dict[str, None] = {}
+        self.has_python_floats = False  # whether a parameter has become one, which float32 data would round
+        self.shortened = ""  # the refusal, if NumPy turns out to have rounded a parameter so
         self.shadows: dict[int, Any] = {}  # by id: the tracers that stand for NumPy arrays written into
         # By id: an object, and what stands for it since it came to depend on the parameters.
         self.replaced: dict[int, tuple[Any, Any]] = {}
         self.data_ids: set[int] = set()
         self.failures: dict[type, Any] = {}  # when each exception would have been raised
         self.attempts = 0  # open `try` blocks
+        self.strict_operations = 0  # recorded in them while NumPy was set to raise on overflow or NaN
+        self.is_strict = False  # whether it was so before the function was called
         self.calling: list[Any] = []  # library functions that are running without a translation
         self.refusal: UntranslatableError | None = None  # kept, in case the user's `except` swallows it
         self._operations = 0
@@ -107,6 +114,21 @@ class Trace(Builder):
 
     def source(self) -> Source | None:
         return current_source(self._entry)
+
+    def latest_nodes(self) -> Iterator[Node]:
+        """The nodes whose results can be read here, from the last one back."""
+        for scope in (self.scope, *reversed(self._outer)):
+            yield from reversed(scope.nodes)
+
+    def meet_short_floats(self, dtype: object, may_round: bool) -> None:
+        """Note where such data meets the parameters. Only a difference in values shows that it mattered."""
+        message = (
+            f"Arithmetic in {dtype} cannot be translated: it rounds the parameters, and every backend works "
+            "in float64. Convert the data with .astype(float)."
+        )
+        if not self.shortened:
+            self.doubts[refusal := located(message, self.source())] = None
+            self.shortened = refusal if may_round else ""
 
     def enter(self, scope: Scope) -> Scope:
         self._outer.append(self.scope)
@@ -145,10 +167,17 @@ class Trace(Builder):
                 f"A function of more than {MAX_OPERATIONS:,} operations",
                 "Write its longest loop with array operations.",
             )
+        if self.attempts and (self.is_strict or raises_on_floating_point()):
+            self.strict_operations += 1
         self.scope.nodes.append(node)
         if not node.blocks:
             self.signs.pending.append(node)
         return node
+
+
+def raises_on_floating_point() -> bool:
+    is_error = [action for action, *_ in warnings.filters[:1]] == ["error"]
+    return is_error or "raise" in np.geterr().values()
 
 
 _CURRENT: ContextVar[Trace] = ContextVar("trace")
@@ -173,7 +202,7 @@ def refuse(construct: str, instead: str) -> NoReturn:
 
 
 def doubt(construct: str, instead: str) -> None:
-    """Like `refuse`, but only if the program turns out to differ from the function by more than rounding."""
+    """Like `refuse`, but only if the program turns out to differ from the function."""
     trace = current()
     trace.doubts[located(f"{construct} cannot be translated. {instead}", trace.source())] = None
 

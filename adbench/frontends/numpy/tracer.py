@@ -15,16 +15,51 @@ from adbench.frontends.numpy.trace import current, refuse
 from adbench.program.constants import owner_of
 from adbench.program.graph import NUMPY_TYPES, Shape, Value
 
+_SHORT_FLOATS = frozenset(map(np.dtype, (np.float16, np.float32)))
 
-class Tracer:
+
+class Traced:
+    """Something that depends on the parameters. Its operators and NumPy's functions of it are dispatched."""
+
+    __array_priority__ = 1000
+    __pandas_priority__ = 5000
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        if method != "__call__":
+            return dispatch(getattr(np.ufunc, method), ufunc, *inputs, **kwargs)
+        return dispatch(ufunc, *inputs, **kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return dispatch(function, *args, **kwargs)
+
+    def __getitem__(self, key: Any) -> Any:
+        return dispatch(operator.getitem, self, key)
+
+    def __setitem__(self, key: Any, item: Any) -> None:
+        dispatch(operator.setitem, self, key, item)
+
+    def become(self, result: Any) -> Any:
+        """Take on the result of `+=` or its like, and return what the name is then bound to."""
+        return result
+
+
+class Compound(Traced):
+    """Is not one array of real numbers, but holds some. `registry.handles_labelled` takes its calls."""
+
+    def as_array(self) -> "Tracer":
+        """The one array that it can stand for where there is no better way. Refuses if there is none."""
+        raise NotImplementedError
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        return np.asarray(self.as_array(), dtype)
+
+
+class Tracer(Traced):
     """Behaves as an ndarray, or with shape () as a NumPy scalar, and records what is done with it.
 
     A view shares its parent's buffer: `locate` maps the parent's positions to its own, and `derive` the
     parent's value to its own.
     """
-
-    __array_priority__ = 1000
-    __pandas_priority__ = 5000
 
     _parent: "Tracer | None" = None
     _locate: Callable[[np.ndarray], np.ndarray]
@@ -32,6 +67,7 @@ class Tracer:
     _positions: np.ndarray | None = None
     _cache: Any = None
     label: str | None = None  # the user's name, for a value that is read later
+    zero_dimensional = False  # with shape (), whether it is an array and not a scalar
 
     def __init__(self, value: Value) -> None:
         self.buffer = Buffer(value, current().scope)
@@ -50,6 +86,16 @@ class Tracer:
             # Read now, so that a later loop's first step does not differ from its others.
             _ = view.value
         return view
+
+    @property
+    def is_array(self) -> bool:
+        return bool(self.shape) or self.zero_dimensional
+
+    def become(self, result: Any) -> Any:
+        if not self.is_array:
+            return result
+        dispatch(operator.setitem, self, ..., result)
+        return self
 
     @property
     def is_view(self) -> bool:
@@ -110,7 +156,7 @@ class Tracer:
 
     @property
     def flat(self) -> Any:
-        return dispatch(np.ravel, self)
+        return dispatch(np.ndarray.flat, self)
 
     def __getattr__(self, name: str) -> Any:
         method = None if name.startswith("_") else getattr(np.ndarray, name, None)
@@ -120,14 +166,6 @@ class Tracer:
             functools.partial(dispatch, method, self) if translation_of(method) else refuse_function(method)
         )
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        if method != "__call__":
-            return dispatch(getattr(np.ufunc, method), ufunc, *inputs, **kwargs)
-        return dispatch(ufunc, *inputs, **kwargs)
-
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        return dispatch(function, *args, **kwargs)
-
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("len() of unsized object")
@@ -135,12 +173,6 @@ class Tracer:
 
     def __iter__(self) -> Iterator[Any]:
         return (self[row] for row in range(len(self)))
-
-    def __getitem__(self, key: Any) -> Any:
-        return dispatch(operator.getitem, self, key)
-
-    def __setitem__(self, key: Any, item: Any) -> None:
-        dispatch(operator.setitem, self, key, item)
 
     def __copy__(self) -> "Tracer":
         return Tracer(self.value)
@@ -168,10 +200,16 @@ class Tracer:
         return np.array(self._known("Making a plain NumPy array", instead), dtype)
 
     def __bool__(self) -> bool:
+        source = current().source()
         instead = (
-            "Branches translate in ordinary functions whose source is in a file or a notebook, but not in "
-            "filters, sort keys or around `yield`. There, use `a if test else b` or np.where."
+            "This works in `if` and `while`, but not in a filter, a sort key, around `yield`, or in a "
+            "function that a library calls. Use np.where there."
         )
+        if source and not source.text:
+            instead = (
+                f"A branch needs its function's source, and Python has kept none for {source.file}. "
+                "Define the function in a file or a notebook cell, or use np.where."
+            )
         return bool(self._known("Taking the truth value", instead))
 
     def __float__(self) -> float:
@@ -206,21 +244,14 @@ def _define_operators() -> None:
         return lambda self, other: dispatch(ufunc, other, self)
 
     def in_place(ufunc: np.ufunc) -> Callable[..., Any]:
-        def update(self: Tracer, other: Any) -> Any:
-            result = dispatch(ufunc, self, other)
-            if not self.shape or type(self) is not Tracer:
-                return result
-            self[...] = result
-            return self
-
-        return update
+        return lambda self, other: self.become(dispatch(ufunc, self, other))
 
     for name, ufunc in ARITHMETIC.items():
-        setattr(Tracer, f"__{name}__", forward(ufunc))
-        setattr(Tracer, f"__r{name}__", reflected(ufunc))
-        setattr(Tracer, f"__i{name}__", in_place(ufunc))
+        setattr(Traced, f"__{name}__", forward(ufunc))
+        setattr(Traced, f"__r{name}__", reflected(ufunc))
+        setattr(Traced, f"__i{name}__", in_place(ufunc))
     for name, ufunc in _OTHER_OPERATORS.items():
-        setattr(Tracer, f"__{name}__", forward(ufunc))
+        setattr(Traced, f"__{name}__", forward(ufunc))
 
 
 ARITHMETIC: dict[str, np.ufunc] = {
@@ -260,15 +291,20 @@ def shadow(item: Any) -> Any:
         return item
     if item is owner and owner.flags.c_contiguous:
         return root
-    start = (item.__array_interface__["data"][0] - owner.__array_interface__["data"][0]) // item.itemsize
-    grid: Any = np.indices(item.shape, sparse=True)
-    positions = np.asarray(sum((at * (step // item.itemsize) for at, step in zip(grid, item.strides)), start))
-    return root.view_of(item.shape, lambda _: positions, None)
+    start = item.__array_interface__["data"][0] - owner.__array_interface__["data"][0]
+
+    def locate(at: np.ndarray) -> np.ndarray:
+        offset, *strides = (step // item.itemsize * at.itemsize for step in (start, *item.strides))
+        return np.ndarray(item.shape, at.dtype, at, offset, strides)
+
+    view = root.view_of(item.shape, locate, None)
+    view.zero_dimensional = not item.ndim
+    return view
 
 
 def is_traced(item: Any) -> bool:
     """Whether a tracer is the item, or is in its lists, tuples, dicts or object arrays."""
-    if isinstance(item, Tracer):
+    if isinstance(item, Traced):
         return True
     if isinstance(item, np.ndarray):
         return any(map(is_traced, item.flat)) if item.dtype == object else shadow(item) is not item
@@ -282,6 +318,8 @@ def lift(item: Any) -> Value:
     if isinstance(item, Tracer):
         return item.value
     trace = current()
+    if getattr(item, "dtype", None) in _SHORT_FLOATS:
+        trace.meet_short_floats(item.dtype, trace.has_python_floats)
     if isinstance(item, float | int | np.number | np.bool_) and not isinstance(item, complex):
         return trace.constants.scalar(item.item() if isinstance(item, np.generic) else item)
     array = asarray(item)
@@ -310,6 +348,8 @@ def asarray(item: Any) -> Any:
     item = shadow(item)
     if isinstance(item, Tracer):
         return item
+    if isinstance(item, Compound):
+        return item.as_array()
     if not is_traced(item):
         return np.asarray(item)
     item = item.tolist() if isinstance(item, np.ndarray) else item

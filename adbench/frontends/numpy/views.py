@@ -18,7 +18,7 @@ def of_numpy_type(item: Any) -> Any:
     """For questions about its type: what a tracer would be in plain NumPy."""
     if type(item) is not Tracer:
         return item
-    return blank(item.shape) if item.shape else item.dtype.type(0)
+    return blank(item.shape) if item.is_array else item.dtype.type(0)
 
 
 def reshape(array: Any, shape: Any) -> Any:
@@ -26,8 +26,9 @@ def reshape(array: Any, shape: Any) -> Any:
     if not isinstance(array, Tracer):
         return array.reshape(shape)
     target, trace = blank(array.shape).reshape(shape).shape, current()
-    shares = not array.is_view or np.may_share_memory(array.positions, array.positions.reshape(target))
-    if not (target and array.shape and shares):
+    is_plain = not (array.is_view or array.buffer.order)
+    shares = is_plain or np.may_share_memory(array.positions, array.positions.reshape(target))
+    if not (target and array.is_array and shares):
         return wrap(trace.reshape(array.value, target))
     return array.view_of(target, lambda at: at.reshape(target), lambda value: trace.reshape(value, target))
 

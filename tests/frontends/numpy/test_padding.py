@@ -91,6 +91,7 @@ def test_one_large_group_does_not_set_the_size_of_all():
     assert sum(value.size for value in program.data()) < 4 * sum(map(len, parts))
 
 
+@pytest.mark.long
 def test_gradients(backend, pool):
     problem = adbench.LogDensity(lambda x, d: cox(x, d) + groups(x, d) + choices(x, d), make_data(40), dim=3)
     slopes = [(problem(problem.x0 + step) - problem(problem.x0 - step)) / 2e-6 for step in 1e-6 * np.eye(3)]

@@ -1,5 +1,7 @@
+import math
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ import scipy.optimize
 import adbench
 from adbench.errors import InputError, UntranslatableError, UserCodeError
 from adbench.frontends.numpy.recording import capture
+from adbench.frontends.registry import translate
 
 
 def random_draw(x, data):
@@ -31,7 +34,7 @@ def new_column(x, data):
 
 
 def parameter_mask(x, data):
-    return x[x > 0].sum()  # here
+    return np.diff(x[x > 0]).sum()  # here
 
 
 def parameter_range(x, data):
@@ -63,7 +66,7 @@ def uneven_lists(x, data):
 
 def swallowed(x, data):
     try:
-        return x[x > 0].sum()  # here
+        return np.diff(x[x > 0]).sum()  # here
     except Exception:
         return 0.0
 
@@ -129,3 +132,74 @@ def test_a_function_on_the_command_line_has_its_branches_translated():
         "print(frontends.translate(adbench.LogDensity(f, dim=1)).program.body.nodes[-1].op)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "cond\n"
+
+
+SHORT = np.linspace(0.1, 9, 50, dtype=np.float32)
+
+
+def python_float_with_float32(x, data):
+    harmless = x[1] * SHORT
+    return np.sum(math.exp(x[0]) * SHORT + harmless)  # here
+
+
+def series_of_float32(x, data):
+    return (pd.Series(SHORT) * x[0]).sum()  # here
+
+
+def overflow_as_an_error(x, data):
+    try:
+        with np.errstate(over="raise"):
+            return -np.exp(x).sum()
+    except FloatingPointError:  # here
+        return -1e300
+
+
+def any_error_while_strict(x, data):
+    with np.errstate(all="raise"):
+        try:
+            return np.log(x).sum()
+        except Exception:  # here
+            return -np.inf
+
+
+def warning_as_an_error(x, data):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        try:
+            return np.log(x).sum()
+        except RuntimeWarning:  # here
+            return -np.inf
+
+
+@pytest.mark.parametrize(
+    ("function", "words"),
+    [
+        (python_float_with_float32, "float32"),
+        (series_of_float32, "float32"),
+        (overflow_as_an_error, "np.isfinite"),
+        (any_error_while_strict, "np.isfinite"),
+        (warning_as_an_error, "np.isfinite"),
+    ],
+)
+def test_what_float64_alone_cannot_express_is_refused_at_its_line(function, words):
+    with pytest.raises(UntranslatableError) as refusal:
+        translate(adbench.LogDensity(function, x0=[0.0, 1.0]))
+    assert str(refusal.value).endswith("# here") and words in str(refusal.value)
+
+
+def test_float32_data_that_numpy_widens_is_translated(agrees):
+    def widened(x, data):
+        return np.sum(x[0] * SHORT) * math.exp(x[1]) + np.sum(x[1] * SHORT)
+
+    translate(adbench.LogDensity(widened, dim=2))
+    agrees(widened)
+
+
+def test_a_clause_for_an_error_that_numpy_never_raises_is_translated(agrees):
+    def cautious(x, data):
+        try:
+            return np.exp(x).sum()
+        except (ValueError, FloatingPointError):
+            return -np.inf
+
+    agrees(cautious)

@@ -16,6 +16,7 @@ from adbench.frontends.numpy.library import (  # noqa: F401
     python,
     rearranging,
     reductions,
+    selections,
     shapes,
     special,
     statistics,

@@ -8,9 +8,11 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from adbench.frontends.numpy.assignment import setitem
 from adbench.frontends.numpy.library.arguments import converted, copied, known, refuse_argument, translation
-from adbench.frontends.numpy.library.shapes import broadcast_arrays, broadcast_to, diagonal, ravel
+from adbench.frontends.numpy.library.shapes import broadcast_arrays, broadcast_to, diagonal
+from adbench.frontends.numpy.masks import Selection, selected
 from adbench.frontends.numpy.registry import translates
-from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_traced
+from adbench.frontends.numpy.trace import current
+from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_traced, lift
 from adbench.frontends.numpy.views import blank, reshape, transpose
 
 # Up to this many arrays are joined as written. More probably come from a loop, and are stacked first.
@@ -18,25 +20,26 @@ _FEW = 3
 
 
 @translation(np.array)
-def array(item: Any, dtype: Any = None, *, copy: Any = True, ndmin: int = 0) -> Any:
+def array(item: Any, dtype: Any = None, *, copy: Any = True, ndmin: int = 0, order: Any = None) -> Any:
     result = asarray(item) if dtype is None else converted(item, dtype)
+    if order in ("C", "F") and not copy and isinstance(result, Tracer):
+        copy = not result.positions.flags[order]
     if result.ndim < ndmin:
         result = reshape(result, (1,) * (ndmin - result.ndim) + result.shape)
     return copied(result) if copy else result
 
 
 @translation(np.asarray, np.asanyarray, np.asarray_chkfinite)
-def as_array(a: Any, dtype: Any = None, *, copy: Any = None) -> Any:
-    return array(a, dtype, copy=copy)
+def as_array(a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None) -> Any:
+    return array(a, dtype, copy=copy, order=order)
 
 
 @translation(np.ascontiguousarray)
 def contiguous(a: Any, dtype: Any = None) -> Any:
-    a = array(a, dtype, copy=False, ndmin=1)
-    return reshape(ravel(a), a.shape)
+    return array(a, dtype, copy=False, ndmin=1, order="C")
 
 
-translation(np.asfortranarray)(lambda a, dtype=None: transpose(contiguous(transpose(a), dtype)))
+translation(np.asfortranarray)(lambda a, dtype=None: array(a, dtype, copy=False, ndmin=1, order="F"))
 
 
 translation(np.copy, np.ndarray.copy)(copied)
@@ -53,13 +56,13 @@ def fromiter(iter: Any, dtype: Any, count: int = -1, **options: Any) -> Any:
 
 @translation(np.ndarray.tolist)
 def tolist(a: Any) -> Any:
-    a = asarray(a)
+    a, current().has_python_floats = asarray(a), True
     return [tolist(row) for row in a] if a.ndim else a if isinstance(a, Tracer) else a.item()
 
 
 @translation(np.ndarray.item)
 def item(a: Any, *position: Any) -> Any:
-    a = asarray(a)
+    a, current().has_python_floats = asarray(a), True
     return reshape(a, -1)[np.arange(a.size).reshape(a.shape).item(*position)]
 
 
@@ -245,7 +248,13 @@ def putmask(a: Any, mask: Any, values: Any) -> None:
 
 @translation(np.place)
 def place(arr: Any, mask: Any, values: Any) -> None:
-    put(arr, np.flatnonzero(known(mask, "A mask for `np.place`")), values)
+    if is_traced(mask) and lift(mask).constant is None:
+        if not isinstance(values, Selection) and asarray(values).size > 1:
+            places = np.cumsum(converted(mask, bool)) - 1
+            values = selected(np.take(values, places, mode="wrap"), reshape(converted(mask, bool), -1))
+        setitem(arr, reshape(converted(mask, bool), arr.shape), values)
+    else:
+        put(arr, np.flatnonzero(known(mask, "A mask")), values)
 
 
 @translation(np.vander)

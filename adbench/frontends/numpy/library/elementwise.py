@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from adbench.frontends.numpy.library.arguments import converted, copied, known, translation
-from adbench.frontends.numpy.registry import translates
+from adbench.frontends.numpy.registry import dispatch, translates
 from adbench.frontends.numpy.trace import current, refuse
-from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_traced, lift
+from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_traced
 from adbench.problem import gradient_scaling
 from adbench.program.primitives import PRIMITIVES
 
@@ -120,18 +120,10 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, min: Any = None, max: Any
     return apply("maximum", a, low) if high is None else apply("clip", a, low, high)
 
 
-def refuse_unsized(what: str) -> Any:
-    refuse(
-        f"{what} that depends on the parameters",
-        "The result would have no fixed size: write np.where(mask, values, 0.0) instead.",
-    )
-
-
 @translates(np.where)
 def where(condition: Any, *choices: Any) -> Any:
     if not choices:
-        content = lift(condition).constant
-        return refuse_unsized("Finding the positions of a mask") if content is None else np.where(content)
+        return dispatch(np.nonzero, condition)
     if len(choices) != 2:
         raise ValueError("either both or neither of x and y should be given")
     return apply("where", condition, *choices)

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adbench.frontends.numpy.calls import call, steps
 from adbench.frontends.numpy.library.arguments import converted, copied
-from adbench.frontends.numpy.library.grouping import Groups, Windows
+from adbench.frontends.numpy.library.grouping import Windows
 from adbench.frontends.numpy.library.labelled import (
     METHODS,
     Labelled,
@@ -26,9 +25,9 @@ from adbench.frontends.numpy.library.labelled import (
     shell,
     stand_in,
 )
-from adbench.frontends.numpy.registry import TRANSLATIONS, dispatch, handles_labelled, translates
+from adbench.frontends.numpy.registry import TRANSLATIONS, handles_labelled, translates
 from adbench.frontends.numpy.signs import Sign
-from adbench.frontends.numpy.tracer import Tracer, asarray, is_surely, is_traced
+from adbench.frontends.numpy.tracer import Compound, asarray, is_surely, is_traced
 from adbench.problem import gradient_scaling
 
 
@@ -129,8 +128,6 @@ def _arithmetic(ufunc: np.ufunc, reflected: bool = False) -> Callable[..., Any]:
 def _moving(method: str) -> Callable[..., Any]:
     def move(item: Any, *args: Any, **options: Any) -> Any:
         fill = options.pop("fill_value", None)
-        if options.get("inplace") or (method == "reset_index" and not options.get("drop")):
-            refuse_pandas(f"`{method}` with these arguments")
         result = moved(item, lambda each: getattr(each, method)(*args, **options))
         if fill is None:
             return result
@@ -145,7 +142,7 @@ def _where(item: Any, cond: Any, other: Any = np.nan) -> Any:
             refuse_pandas("`where` between objects with different labels")
     missing: Any = False
     if not is_traced(cond):
-        missing = np.where(cond, missing_in(item), False if type(other) is Tracer else missing_in(other))
+        missing = np.where(cond, missing_in(item), missing_in(other))
     return labelled_like(item, np.where(bare(cond), bare(item), bare(other)), item, other, missing=missing)
 
 
@@ -154,28 +151,34 @@ def _dropna(item: Any) -> Any:
     return moved(item, lambda each: each.mask(missing_in(item)).dropna())
 
 
-def _clip(item: Any, lower: Any = None, upper: Any = None) -> Any:
-    item = item if lower is None else _elementwise(np.maximum, item, lower)
-    return item if upper is None else _elementwise(np.minimum, item, upper)
+def _clip(item: Any, lower: Any = None, upper: Any = None, *, axis: Any = None) -> Any:
+    """A missing bound is no bound, and two single numbers may come in either order."""
+    if lower is not None and upper is not None and np.ndim(lower) == np.ndim(upper) == 0:
+        reversed_ = lower > upper
+        if not is_surely(np.logical_not(reversed_), Sign.POSITIVE):
+            lower, upper = np.where(reversed_, upper, lower)[()], np.where(reversed_, lower, upper)[()]
+    for ufunc, bound, unbounded in ((np.maximum, lower, -np.inf), (np.minimum, upper, np.inf)):
+        if bound is None:
+            continue
+        along = _axis(axis) if item.ndim == 2 and axis is not None else 1
+        if is_labelled(bound) and not all(
+            map(pd.Index.equals, bound.axes, item.axes if bound.ndim == item.ndim else [item.axes[along]])
+        ):
+            refuse_pandas("`clip` by bounds with other labels")
+        if not is_surely(values := asarray(bare(bound)), Sign.FINITE):
+            values = np.where(np.isnan(values), unbounded, values)
+            bound = labelled_like(bound, values, missing=False) if is_labelled(bound) else values[()]
+        item = _elementwise(ufunc, item, bound, axis=along)
+    return item
 
 
-def _map(item: Any, mapping: Any) -> Any:
+def looked_up(item: Any, mapping: Any) -> Any:
     """Labels to values, as in `df.county.map(effects)`."""
-    if callable(mapping):
-        return _apply(item, mapping)
     if isinstance(mapping, dict):
         mapping = as_series(mapping)
     if isinstance(item, Labelled) or not isinstance(mapping, Labelled):
         refuse_pandas("`map` of values to labels")
     return moved(mapping, item.map)
-
-
-def _apply(item: Any, function: Any) -> Any:
-    if isinstance(function, np.ufunc):
-        return dispatch(function, item)
-    if item.ndim != 1 or not callable(function):
-        refuse_pandas("`apply` of this kind")
-    return labelled_like(item, asarray([call(function)(each) for each in steps(item)]), item, missing=False)
 
 
 for _name, _skipping, _strict in (
@@ -193,9 +196,9 @@ for _name, _skipping, _strict in (
     METHODS[_name] = _reduction(_name, _skipping, _strict)
 METHODS["var"] = _reduction("var", np.nanvar, np.var, ddof=1)
 METHODS["std"] = _reduction("std", np.nanstd, np.std, ddof=1)
-for _name in ("head", "tail", "shift", "reindex", "sort_index", "reset_index", "rename", "take", "drop"):
+for _name in ("head", "tail", "shift", "reindex", "sort_index", "rename", "take", "drop"):
     METHODS[_name] = _moving(_name)
-for _name in ("squeeze", "transpose", "repeat", "to_frame", "set_axis", "unstack"):
+for _name in ("squeeze", "transpose", "repeat", "set_axis", "unstack"):
     METHODS[_name] = _moving(_name)
 METHODS |= {
     "to_numpy": lambda item, dtype=None, copy=False: converted(bare(item), dtype or item.dtype),
@@ -213,9 +216,7 @@ METHODS |= {
     "diff": lambda item, periods=1: item - item.shift(periods),
     "fillna": lambda item, value: _where(item, item.notna(), value),
     "dropna": _dropna,
-    "groupby": Groups,
     "rolling": Windows,
-    "apply": _apply,
 }
 
 # These can meet a traced value on a plain pandas object too.
@@ -225,7 +226,6 @@ _MIXING: dict[str, Callable[..., Any]] = {
     "mask": lambda item, cond, other=np.nan: _where(item, ~cond, other),
     "fillna": METHODS["fillna"],
     "clip": _clip,
-    "map": _map,
 }
 for _names, _ufunc in {
     "add": np.add,
@@ -272,8 +272,7 @@ def as_frame(data: Any = None, index: Any = None, columns: Any = None) -> Any:
 own(pd.Series, as_series)
 for _name, _method in _MIXING.items():
     own(getattr(pd.Series, _name), _method)
-    if _method is not _map:
-        own(getattr(pd.DataFrame, _name), _method)
+    own(getattr(pd.DataFrame, _name), _method)
 
 # NumPy hands these to the object's method of that name.
 _DELEGATED: dict[Any, str] = {np.amax: "max", np.amin: "min", np.around: "round", abs: "abs", round: "round"}
@@ -287,6 +286,9 @@ _DELEGATED[np.transpose] = "transpose"
 def handle(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if function in _OWN:
         return _OWN[function](*args, **kwargs)
+    if function is isinstance and hasattr(args[0], "inner"):
+        return isinstance(args[0].inner, args[1])
+    args = tuple(each.as_array() if isinstance(each, Compound) else each for each in args)
     if not is_traced((args, kwargs)):
         return TRANSLATIONS[function].implementation(*args, **kwargs)
     if function is np.matmul:

@@ -1,101 +1,95 @@
-"""`groupby` and `rolling` on a Series that depends on the parameters."""
+"""Statistics by group and by window, of a Series that depends on the parameters."""
 
 import functools
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from adbench.frontends.numpy.calls import call, steps
 from adbench.frontends.numpy.library.labelled import (
     bare,
     labelled_like,
+    missing_in,
     note_skipped,
     refuse_pandas,
-    stand_in,
 )
 from adbench.frontends.numpy.library.reductions import group_sums
 from adbench.frontends.numpy.library.special import guarded
-from adbench.frontends.numpy.tracer import asarray, is_traced
+from adbench.frontends.numpy.signs import Sign
+from adbench.frontends.numpy.tracer import is_surely
 
 _ON_ROWS: dict[str, Any] = {"max": np.nanmax, "min": np.nanmin, "prod": np.nanprod, "median": np.nanmedian}
+_RUNNING: dict[str, Any] = {
+    "cumsum": np.nancumsum,
+    "cumprod": np.nancumprod,
+    "cummax": lambda rows, axis: np.maximum.accumulate(np.where(np.isnan(rows), -np.inf, rows), axis),
+    "cummin": lambda rows, axis: np.minimum.accumulate(np.where(np.isnan(rows), np.inf, rows), axis),
+}
 
 
-class Groups:
-    def __init__(self, item: Any, by: Any = None, **options: Any) -> None:
-        if item.ndim != 1 or is_traced(by):
-            refuse_pandas("`groupby` of a DataFrame, or by a traced key,")
-        groups = stand_in(item).groupby(by, **options)
-        self.item, self.like, self.codes = item, groups.sum(), np.full(len(item), -1)
-        for key, rows in groups.indices.items():
-            self.codes[rows] = self.like.index.get_loc(key)
+def by_group(how: str, item: Any, codes: np.ndarray, count: int, **options: Any) -> Any:
+    """A Series with a cell for each of `count` groups, or for each row. A code of -1 is in no group."""
+    if options.get("min_count", 0) > 0 or not options.get("skipna", True):
+        refuse_pandas(f"`groupby(...).{how}` with these arguments")
+    note_skipped(item, how)
+    groups, values = _Groups(codes, count), bare(item)
+    is_finite = values.dtype.kind != "f" or is_surely(values, Sign.FINITE)
+    present = np.ones(len(values), bool) if is_finite else ~np.isnan(values)
+    if how in _RUNNING:
+        totals = _RUNNING[how](groups.rows(values), 1)[codes, groups.places]
+        return labelled_like(item, guarded(present & (codes >= 0), totals, np.nan), item)
+    if how in _ON_ROWS:
+        result = _ON_ROWS[how](groups.rows(values), axis=1)
+    elif how in ("first", "last"):
+        rows = groups.rows(values)[:, :: 1 if how == "first" else -1]
+        chosen = np.argmax(groups.rows(present * 1.0)[:, :: 1 if how == "first" else -1] == 1, 1)
+        result = np.take_along_axis(rows, chosen[:, None], 1)[:, 0]
+    elif how in ("any", "all"):
+        result = groups.sums(present & ((values != 0) == (how == "any"))) > 0
+        result = result if how == "any" else ~result
+    elif how in ("sum", "mean", "var", "std", "sem"):
+        result = groups.moment(how, guarded(present, values, 0.0), present, options.get("ddof", 1))
+    else:
+        refuse_pandas(f"`groupby(...).{how}`")
+    empty = groups.sums(~missing_in(item)) == 0
+    missing = empty & (how not in ("sum", "prod", "any", "all"))
+    return labelled_like(pd.Series(empty), result, item, missing=missing)
 
-    def _sums(self, values: Any) -> Any:
-        kept = np.flatnonzero(self.codes >= 0)
-        values = values if len(kept) == len(values) else values[kept]
-        return group_sums(values, self.codes[kept], len(self.like))
 
-    def _rows(self, values: Any) -> tuple[Any, np.ndarray]:
-        """A row for each group, filled up with NaN, and each value's place in its row."""
-        places = pd.Series(self.codes).groupby(self.codes).cumcount().to_numpy()
-        positions, kept = np.full((len(self.like), places.max() + 1), -1), np.flatnonzero(self.codes >= 0)
-        positions[self.codes[kept], places[kept]] = kept
-        return guarded(positions >= 0, values[positions], np.nan), places
+class _Groups:
+    def __init__(self, codes: np.ndarray, count: int) -> None:
+        self.codes, self.count, self.kept = codes, count, np.flatnonzero(codes >= 0)
 
-    def cumsum(self) -> Any:
-        note_skipped(self.item, "cumsum")
-        values = bare(self.item)
-        rows, places = self._rows(values)
-        totals = np.nancumsum(rows, 1)[self.codes, places]
-        return labelled_like(
-            self.item, np.where(np.isnan(values) | (self.codes < 0), np.nan, totals), self.item
-        )
+    @functools.cached_property
+    def places(self) -> np.ndarray:
+        """Each value's place in its group."""
+        return pd.Series(self.codes).groupby(self.codes).cumcount().to_numpy()
 
-    def _statistic(self, method: str, ddof: int = 1) -> Any:
-        if method not in ("sum", "mean", "var", "std", *_ON_ROWS):
-            refuse_pandas(f"`groupby(...).{method}`")
-        note_skipped(self.item, method)
-        values = bare(self.item)
-        if method in _ON_ROWS:
-            return _ON_ROWS[method](self._rows(values)[0], axis=1)
-        present = ~np.isnan(values)
-        result = self._sums(np.where(present, values, 0.0))
-        if method == "sum":
-            return result
-        counts = self._sums(present)
-        if method == "mean":
-            return result / counts
-        deviations = np.where(present, values - (result / counts)[self.codes], 0.0)
-        variances = self._sums(deviations**2) / np.maximum(counts - ddof, 0)
-        return variances if method == "var" else np.sqrt(variances)
+    def rows(self, values: Any) -> Any:
+        """A row for each group, filled up with NaN."""
+        positions = np.full((self.count, self.places.max() + 1), -1)
+        positions[self.codes[self.kept], self.places[self.kept]] = self.kept
+        return guarded(positions >= 0, values[positions], np.nan)
 
-    def __iter__(self) -> Iterator[tuple[Any, Any]]:
-        rows = (np.flatnonzero(self.codes == code) for code in range(len(self.like)))
-        return ((key, self.item.iloc[each]) for key, each in zip(self.like.index, rows))
+    def sums(self, values: Any) -> Any:
+        values = values if len(self.kept) == len(values) else values[self.kept]
+        return group_sums(values, self.codes[self.kept], self.count)
 
-    def apply(self, function: Any) -> Any:
-        results = [call(function)(group) for _, group in steps(self)]
-        if any(map(np.ndim, results)):
-            refuse_pandas("`groupby(...).apply` with a result that is not one number")
-        return labelled_like(self.like, asarray(results), self.item, missing=False)
-
-    def agg(self, method: Any, *others: Any, **options: Any) -> Any:
-        if callable(method) and not (others or options):
-            return self.apply(method)
-        if others or options.keys() - {"ddof"}:
-            refuse_pandas(f"`groupby(...).{method}` with these arguments")
-        return labelled_like(self.like, self._statistic(method, **options), self.item, missing=False)
-
-    def transform(self, method: str, **options: Any) -> Any:
-        values = guarded(self.codes >= 0, self._statistic(method, **options)[self.codes], np.nan)
-        return labelled_like(self.item, values, self.item, missing=self.codes < 0)
-
-    def __getattr__(self, method: str) -> Any:
-        if not hasattr(pd.api.typing.SeriesGroupBy, method) or method.startswith("_"):
-            raise AttributeError(method)
-        return functools.partial(self.agg, method)
+    def moment(self, how: str, values: Any, present: Any, ddof: int) -> Any:
+        """A group that is too small gives NaN by choice, not by a division that would reach derivatives."""
+        if how == "sum":
+            return self.sums(values)
+        counts = self.sums(present)
+        means = self.sums(values) / np.maximum(counts, 1)
+        if how == "mean":
+            return guarded(counts > 0, means, np.nan)
+        squares = self.sums(guarded(present, values - means[self.codes], 0.0) ** 2)
+        enough = counts > ddof
+        spread = guarded(enough, squares / np.maximum(counts - ddof, 1), 1.0)
+        if how != "var":
+            spread = np.sqrt(spread if how == "std" else spread / np.maximum(counts, 1))
+        return guarded(enough, spread, np.nan)
 
 
 class Windows:

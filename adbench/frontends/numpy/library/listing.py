@@ -20,7 +20,7 @@ _MODULES = (
     "scipy.interpolate scipy.signal scipy.stats pandas math adbench.problem.gradient_scaling"
 )
 # Registered so that their refusals can say what to write.
-_REFUSED = ("float32", "single", "nonzero", "flatnonzero", "argwhere")
+_REFUSED = ("float32", "single", "argwhere")
 
 
 def _row(heading: str, names: list[str]) -> str:

@@ -16,7 +16,7 @@ from adbench.frontends.numpy.library.arguments import converted, translation
 from adbench.frontends.numpy.library.special import guarded
 from adbench.frontends.numpy.registry import dispatch, translates
 from adbench.frontends.numpy.signs import Sign
-from adbench.frontends.numpy.trace import refuse
+from adbench.frontends.numpy.trace import current, refuse
 from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_surely, is_traced
 from adbench.frontends.numpy.views import of_numpy_type, reshape
 
@@ -25,7 +25,7 @@ _FEW = 4
 
 
 def _scalar(item: Any) -> Any:
-    array = asarray(item)
+    array, current().has_python_floats = asarray(item), True
     if array.size != 1:
         raise TypeError("only 0-dimensional arrays can be converted to Python scalars")
     return reshape(array, ()) if array.ndim else array

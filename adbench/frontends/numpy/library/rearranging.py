@@ -9,11 +9,11 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from adbench.frontends.numpy.assignment import setitem
 from adbench.frontends.numpy.indexing import getitem
-from adbench.frontends.numpy.library.arguments import copied, known, refuse_argument, translation
+from adbench.frontends.numpy.library.arguments import converted, copied, known, refuse_argument, translation
 from adbench.frontends.numpy.library.building import concatenate
-from adbench.frontends.numpy.library.elementwise import refuse_unsized
 from adbench.frontends.numpy.library.products import shaped
 from adbench.frontends.numpy.library.reductions import along
+from adbench.frontends.numpy.masks import selected
 from adbench.frontends.numpy.registry import translates
 from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_traced, lift
 
@@ -117,20 +117,26 @@ def put_along_axis(arr: Any, indices: Any, values: Any, axis: int) -> None:
     setitem(arr, _along_axis(arr.shape, indices, axis), values)
 
 
-def _positions_of(mask: Any) -> Any:
-    content = lift(mask).constant if is_traced(mask) else np.asarray(mask)
-    return refuse_unsized("Selecting with a mask") if content is None else content
+def nonzero(mask: Any) -> tuple[Any, ...]:
+    mask = converted(mask, bool)
+    if not is_traced(mask) or lift(mask).constant is not None:
+        return np.nonzero(known(mask, "A mask"))
+    return tuple(selected(positions, mask) for positions in np.indices(mask.shape))
 
 
 @translation(np.compress)
 def compress(condition: Any, a: Any, axis: Any = None) -> Any:
-    return take(a, np.flatnonzero(_positions_of(condition)), axis)
+    a = asarray(a)
+    if axis is None:
+        a, axis = shaped(a, (a.size,)), 0
+    return getitem(a, (*[slice(None)] * normalize_axis_index(axis, a.ndim), *nonzero(np.ravel(condition))))
 
 
 translation(np.ndarray.compress)(lambda a, condition, axis=None: compress(condition, a, axis))
 translation(np.extract)(lambda condition, arr: compress(condition, arr))
-for _function in (np.nonzero, np.ndarray.nonzero, np.flatnonzero, np.argwhere):
-    translation(_function)(lambda a, function=_function: function(_positions_of(a)))
+translation(np.nonzero, np.ndarray.nonzero)(nonzero)
+translation(np.flatnonzero)(lambda a: nonzero(np.ravel(a))[0])
+translation(np.argwhere)(lambda a: np.argwhere(known(a, "A mask for `np.argwhere`")))
 
 
 @translation(np.sort)

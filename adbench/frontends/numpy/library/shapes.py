@@ -9,15 +9,18 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from adbench.frontends.numpy import views
 from adbench.frontends.numpy.library.arguments import copied, known, refuse_argument, translation
+from adbench.frontends.numpy.memory import order_of, zeros_like
 from adbench.frontends.numpy.registry import translates
 from adbench.frontends.numpy.trace import current
-from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_traced
+from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_traced, lift
 from adbench.frontends.numpy.views import blank
 
 
 @translation(np.reshape)
 def reshape(a: Any, shape: Any = None, order: str = "C", *, newshape: Any = None, copy: Any = None) -> Any:
     shape = newshape if shape is None else shape
+    if order == "A" and isinstance(a := asarray(a), Tracer):
+        order = "F" if np.isfortran(a.positions) else "C"
     if order == "F":
         target = blank(asarray(a).shape).reshape(shape).shape
         result = views.transpose(views.reshape(views.transpose(a), target[::-1]))
@@ -35,15 +38,48 @@ def reshape_method(a: Any, *shape: Any, order: str = "C", copy: Any = None) -> A
 
 @translation(np.ravel, np.ndarray.ravel)
 def ravel(a: Any, order: str = "C") -> Any:
-    flat = reshape(a, -1, order)
+    a = asarray(a)
+    if not isinstance(a, Tracer):
+        return a.ravel(order)
+    flat = (
+        reshape(views.transpose(a, order_of(a) or range(a.ndim)), -1)
+        if order == "K"
+        else reshape(a, -1, order)
+    )
     # Unlike `reshape`, `ravel` copies whatever is not contiguous.
-    strided = isinstance(flat, Tracer) and flat.is_view and np.any(np.diff(flat.positions) != 1)
-    return copied(flat) if strided else flat
+    is_plain = order == "C" and not (a.is_view or a.buffer.order)
+    return flat if is_plain or np.may_share_memory(a.positions, a.positions.ravel(order)) else copied(flat)  # type: ignore[arg-type]
+
+
+class _Flat(Tracer):
+    """`a.flat`. It writes into any array, and reads copies."""
+
+    def __getitem__(self, key: Any) -> Any:
+        found = super().__getitem__(key)
+        return copied(found) if getattr(found, "is_view", False) else found
+
+    def __setitem__(self, key: Any, item: Any) -> None:
+        if np.ndim(item) and not is_traced(key):  # the values are repeated or cut to fit
+            item = np.resize(asarray(item), blank(self.shape)[key].shape)
+        super().__setitem__(key, item)
+
+
+@translates(np.ndarray.flat)
+def flat(a: Any) -> Any:
+    a = asarray(a)
+    if not isinstance(a, Tracer):
+        return Tracer(lift(a.ravel()))
+    view = a.view_of((a.size,), np.ravel, lambda value: current().reshape(value, (a.size,)))
+    view.__class__ = _Flat
+    return view
+
+
+translation(np.ndarray.view)(lambda a: asarray(a)[...])
 
 
 @translation(np.ndarray.flatten)
 def flatten(a: Any, order: str = "C") -> Any:
-    return copied(reshape(a, -1, order))
+    return copied(ravel(a, order))
 
 
 translation(np.transpose)(views.transpose)
@@ -80,6 +116,8 @@ def _asks(function: Callable[..., Any]) -> Callable[..., Any]:
         if not is_traced(item):
             return item
         array = asarray(item)
+        if function is np.zeros_like or function is np.ones_like:
+            return zeros_like(array)
         return np.broadcast_to(np.zeros((), array.dtype), array.shape)[()]
 
     return lambda *args, **kwargs: function(*map(stand_in, args), **kwargs)

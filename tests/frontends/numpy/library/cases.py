@@ -395,6 +395,13 @@ PANDAS = [
     r = FRAME.y * s; r.apply(math.exp), r.map(lambda z: z if z > 0 else t), r.gt(0), r.between(0, 1)
     r = (FRAME.y * s).groupby(FRAME.g); r.apply(lambda z: np.exp(z).sum()), r.agg("sum"), [z for _, z in r]
     r = FRAME.gaps * s; r**0, 1**r, np.fmax(r, 0), (r > 0) & (FRAME.z > 0), ~(r > 0), np.isnan(r)
+    k = pd.DataFrame({"g": list("ab"), "m": b[:2]}); FRAME.merge(k, on="g").m, pd.merge(k, k.g).m
+    k = pd.DataFrame({"z": [-3.0, 0.0], "m": b[:2]}); pd.merge_asof(FRAME, k).m, FRAME.join(k.m).m
+    FRAME.query("y > 0").y * s, FRAME.eval("y + z") * s, FRAME.y.apply(lambda z: z * s)
+    FRAME.y.pipe(np.add, s)
+    FRAME.apply(lambda row: row.y * s, axis=1), FRAME.loc[v > 0, "y"].sum(), M.flat[1:3], M.view()
+    r = FRAME.groupby("g").y; f = lambda z: z.sum() * s; r.apply(f), r.agg(f), r.transform(f)
+    r = FRAME.groupby("g")[["y"]]; f = lambda z: z.sum() * s; r.apply(f), r.agg(f), r.transform(f)
     FRAME.g.map({"a": s, "b": t}), FRAME.g.map(pd.Series(b, list("cab"))), b[pd.Series(GROUP)]
     pd.Series(v), pd.Series(s, index=[1, 2]), pd.DataFrame(M, columns=list("abcd"))
     pd.DataFrame({"a": v, "y": FRAME.y})
@@ -470,7 +477,6 @@ REFUSED = {
     "np.quantile(v, 0.3, method='hazen')": "method='hazen'",
     "np.linalg.norm(M, 'nuc')": "ord='nuc'",
     "sl.eigh(S, np.eye(3))[0]": "b=",
-    "M.ravel('K')": "order='K'",
     "np.argsort(v) & 1": "bitwise",
     "np.repeat(Y, np.argsort(v))": "repeat",
     "np.maximum.at(v, GROUP, w); v": "maximum.at",
@@ -485,10 +491,12 @@ REFUSED = {
     "stats.multivariate_normal(b).entropy()": "multivariate_normal.entropy",
     "stats.zscore(v, nan_policy='omit')": "nan_policy=",
     "adbench.scale_gradient(v, s)": "factor",
+    "FRAME.y.groupby(v > 0).sum()": "grouping",
+    "FRAME.groupby(FRAME.y * s).y.sum()": "grouping",
     "(FRAME.y * s).rank()": "Series.rank",
     "(FRAME.y * s).sum(min_count=1)": "min_count=",
     "FRAME.y.add(v, fill_value=0)": "fill_value=",
-    "r = FRAME.y * s; r[r > 0]": "Selecting rows",
+    "r = FRAME.y * s; r[r > 0].cumsum()": "mask",
     "(FRAME.y * s).groupby(FRAME.g).skew()": "groupby",
     "FRAME.y.ewm(alpha=s).mean()": "ewm",
 }
