@@ -227,6 +227,7 @@ class _Run:
             self.operators,
             points=self.settings.points_for(self.problem),
             seed=int(self.settings.seed),
+            timeout=self.settings.timeout,
             progress=self.progress,
             cancel=self.stop,
             oracle=None if self.programs else self._oracle(),

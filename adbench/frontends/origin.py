@@ -20,9 +20,12 @@ def blamed(lines: Iterable[tuple[str, int]]) -> Source | None:
 def current_source(stop: FrameType | None = None) -> Source | None:
     """The user's innermost line on the running stack, looking no further out than `stop`."""
     frame: FrameType | None = sys._getframe(1)
+    called = None
     while frame is not None and frame is not stop:
         if is_users_file(frame.f_code.co_filename):
-            return _source(frame.f_code.co_filename, frame.f_lineno)
+            return _source(frame.f_code.co_filename, frame.f_lineno, getattr(called, "__name__", ""))
+        if frame.f_code.co_name == "dispatch":  # a front end's way into its translation of a library function
+            called = frame.f_locals.get("function")
         frame = frame.f_back
     return None
 

@@ -20,10 +20,11 @@ NUMPY_TYPES: dict[str, type] = {"float": np.float64, "int": np.int64, "bool": np
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """A line of the user's code."""
+    """A line of the user's code. `call` names the library function that it called, if any."""
 
     file: str
     line: int
+    call: str = field(default="", compare=False)
 
     @property
     def text(self) -> str:

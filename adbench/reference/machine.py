@@ -10,6 +10,7 @@ from adbench.program.facts import Kind
 from adbench.program.graph import Block, Node, Program, Value
 from adbench.program.interpreter import EndlessLoopError, Interpreter
 from adbench.program.primitives import PRIMITIVES
+from adbench.reference import clock
 from adbench.reference.arithmetic import PRECISE, Arithmetic, is_precise, rough
 from adbench.reference.kernels import kernel
 from adbench.reference.pairs import PAIRS
@@ -159,6 +160,7 @@ class Machine(Interpreter):
         return self.held.get(key)
 
     def run_block(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
+        clock.check()
         if block.parameters:
             self._trips[-1] += 1
         return super().run_block(block, arguments)

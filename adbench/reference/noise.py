@@ -16,13 +16,16 @@ from adbench.program.facts import Kind, Trait
 from adbench.program.graph import Node, Program, Value
 from adbench.program.primitives import PRIMITIVES, has
 from adbench.reference.arithmetic import PRECISE, Arithmetic, rough
-from adbench.reference.machine import Machine, flip_signs
+from adbench.reference.machine import Machine
 
 EPSILON = 2.0**-52
 
 
 class NoisyMachine(Machine):
-    """With `inherent`, only what no rewriting of a formula avoids: x itself, sums and linear algebra."""
+    """With `inherent`, only what no rewriting of a formula avoids: x itself, sums and linear algebra.
+
+    If there are `only` some nodes to round, the others are exact.
+    """
 
     def __init__(
         self,
@@ -32,11 +35,12 @@ class NoisyMachine(Machine):
         constants: dict[Value, Any],
         seed: int,
         inherent: bool,
+        only: frozenset[Node] | None = None,
     ) -> None:
         super().__init__(program, bits, paired, constants)
         self._random = np.random.default_rng([seed, 7])
-        self._seed, self._inherent = seed, inherent
-        self._active = active(program)
+        self._inherent = inherent
+        self._active, self._only = active(program), only
         # Near a repeated eigenvalue the eigenvectors' slopes are huge and cancel in later sums. That is the
         # method's fault and not the problem's.
         vectors = (has(node, Trait.SPECTRAL) and len(node.outputs) > 1 for node in program.body.walk())
@@ -55,6 +59,8 @@ class NoisyMachine(Machine):
     def adapt(self, node: Node, numbers: Arithmetic, function: Callable[..., Any]) -> Callable[..., Any]:
         exact, op = super().adapt(node, numbers, function), node.op
         kind, traits = PRIMITIVES[op].kind, PRIMITIVES[op].traits
+        if self._only is not None and node not in self._only:
+            return exact
         if kind is Kind.FACTORISATION:
             return lambda *inputs: self._factorise(node, numbers, exact, inputs)
         if node.outputs[0] not in self._active:
@@ -100,10 +106,6 @@ class NoisyMachine(Machine):
             shift = self.hold((node, "norm"), lambda: numbers.lift(largest * self._errors(inputs[0].shape)))
             rounded[0] = rounded[0] if shift is None else numbers.add(rounded[0], shift)
         result = exact(*rounded)
-        if PRIMITIVES[node.op].signs:
-            count = min(inputs[0].shape)
-            flips = (np.arange(count) >> max(self._seed - 1, 0)) % 2 == 0
-            return flip_signs(node, result, flips | (self._seed == 0))
         if node.op == "det":
             return self._determinant(node, numbers, inputs[0], result)
         if type(result) is tuple or not node.outputs[0].shape:

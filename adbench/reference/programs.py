@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from adbench.program.graph import Program, Value
+from adbench.program.graph import Node, Program, Value
 from adbench.reference import pairs
 from adbench.reference.differences import Directions, PreciseNeighbourhood, Rung, difference, scaled_ladder
 from adbench.reference.machine import Machine
@@ -82,6 +82,12 @@ class ProgramNeighbourhood(PreciseNeighbourhood):
             return np.where(np.isnan(moved), np.inf, moved)
 
         return self.remember(("rounding", sample, inherent), directions, measure)
+
+    def rounding_of(self, nodes: frozenset[Node], directions: Directions) -> np.ndarray:
+        """How far the rounding of some nodes alone moves a derivative."""
+        moved = [self.estimate(directions, (sample, False, nodes)) for sample in range(2)]
+        self.release()
+        return np.nan_to_num(abs(moved - self.quick(directions).value), nan=np.inf).max(axis=0)
 
     def at(self, x: np.ndarray) -> "ProgramNeighbourhood":
         return self.reference.near(x)

@@ -1,11 +1,16 @@
 """Each cause in words, with the change that removes it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from adbench.program.facts import Trait
 from adbench.program.graph import Node, Source
 from adbench.program.holders import holder
 from adbench.program.primitives import has
+from adbench.verdicts import remedies
+from adbench.verdicts.fidelity import MISTRANSLATED
+from adbench.verdicts.remedies import OTHER_BACKEND
+from adbench.verdicts.stairs import STAIRCASE, Gap
 
 KINK, MASKED, DEGENERATE, TAIL, UNKNOWN = (
     "kink",
@@ -14,8 +19,6 @@ KINK, MASKED, DEGENERATE, TAIL, UNKNOWN = (
     "tail-precision",
     "unknown",
 )
-
-_OTHER_BACKEND = "use a backend that is correct for this function"
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ def _operation(node: Node) -> str:
     names = {"integer_power": "power", "divide": "division"}
     names |= {"subtract": "subtraction", "add": "addition", "multiply": "product", "softplus": "logaddexp"}
     name = "comparison" if node.outputs[0].dtype == "bool" else names.get(node.op, node.op)
+    if node.source and node.source.call and remedies.called(node) != node.op:
+        name = f"call of {remedies.called(node)}"
     return f"the {name}{place(node.source)}"
 
 
@@ -50,32 +55,7 @@ def _also(node: Node, shown: Node | None, verb: str) -> str:
     return f" {verb}{place(shown.source)}." if shown and differs else ""
 
 
-def masked(node: Node, shown: Node | None, bad_data: tuple[str, bool] | None) -> Diagnosis:
-    """`bad_data` is the name of data that brought the NaN in, and whether it is an infinity."""
-    fix = (
-        "Give that operation a safe argument wherever its result is discarded, and keep the outer np.where: "
-        "safe = np.where(ok, t, 1.0), then np.where(ok, f(safe), other)."
-    )
-    if shown is not None and shown.op in ("logsumexp", "logaddexp", "softmax", "log_softmax"):
-        fix = (
-            "Write a large finite number, such as -1e30, for the log of an impossible case, "
-            "in place of -np.inf."
-        )
-    elif bad_data and bad_data[1]:
-        name = bad_data[0]
-        fix = (
-            f"Keep the infinite {name} out of the arithmetic: safe = np.where(np.isinf({name}), 0.0, "
-            f"{name}), "
-            f"compute the term from safe, and put its limit back with np.where(np.isinf({name}), "
-            "limit, term)."
-        )
-    elif bad_data:
-        name = bad_data[0]
-        fix = (
-            "Replace the missing values before they meet a parameter: "
-            f"safe = np.where(np.isnan({name}), 0.0, {name}). "
-            "Compute the term from safe, and keep the mask that drops it."
-        )
+def masked(node: Node, shown: Node | None, fix: str) -> Diagnosis:
     explanation = (
         f"A NaN or infinity in {_operation(node)} leaves no trace in the true value, "
         "but it reaches the derivative, since 0 times either is NaN."
@@ -104,10 +84,7 @@ def kink(node: Node, shown: Node | None) -> Diagnosis:
             "exponents as integers. Or add a tiny constant to its argument."
         )
     elif node.op in ("equal", "not_equal"):
-        fix = (
-            "Make the special case carry the slope too: return the first terms of the series there, "
-            "not a constant."
-        )
+        fix = remedies.SERIES
     else:
         fix = (
             "Use one smooth function for the pieces, such as np.logaddexp(0, t) for "
@@ -139,41 +116,83 @@ def degenerate(node: Node, kind: str) -> Diagnosis:
     explanation = (
         f"The matrix of {_operation(node)} {kind} here, and the library's derivative does not hold for that."
     )
-    return Diagnosis(DEGENERATE, explanation, f"{fix}. Or {_OTHER_BACKEND}.", node.source)
+    return Diagnosis(DEGENERATE, explanation, f"{fix}. Or {OTHER_BACKEND}.", node.source)
 
 
-def tail(node: Node, how: str) -> Diagnosis:
-    """`how` is "overflow", "cancellation" or "library"."""
-    what = {
-        "overflow": (
-            f"A number leaves the range of float64 in {_operation(node)}, though the true result is finite."
-        ),
-        "cancellation": (
-            f"Rounding takes most of the digits in {_operation(node)}, on any library that computes it so."
-        ),
-        "library": (
-            f"The library loses accuracy in {_operation(node)} this far out, "
-            "though it is right for moderate arguments."
-        ),
-    }[how]
-    if node.op in ("ndtr", "erf", "erfc"):
-        fix = (
-            "Stay on the log scale: scipy.special.log_ndtr(z) for np.log(ndtr(z)), "
-            "and log_ndtr(-z) for the upper tail."
+def one_triangle(node: Node) -> Diagnosis:
+    explanation = (
+        f"The matrix of {_operation(node)} is not symmetric. NumPy reads one triangle of it, but the "
+        "library's derivative takes the two to be equal."
+    )
+    fix = "Fill both triangles first: a = np.tril(a) + np.tril(a, -1).T."
+    return Diagnosis("asymmetric-matrix", explanation, fix, node.source)
+
+
+def overflow(node: Node) -> Diagnosis:
+    explanation = (
+        f"A number leaves the range of float64 in {_operation(node)}, though the true result is finite."
+    )
+    return Diagnosis(TAIL, explanation, remedies.in_range(node), node.source)
+
+
+def inaccurate(node: Node) -> Diagnosis:
+    explanation = (
+        f"The library loses accuracy in {_operation(node)} this far out, "
+        "though it is right for moderate arguments."
+    )
+    return Diagnosis(TAIL, explanation, remedies.in_the_tail(node), node.source)
+
+
+def cancellation(found: Sequence[tuple[Node, str]]) -> Diagnosis:
+    """`found` are the operations that lose digits, each with its remedy."""
+    places = ", and in ".join(_operation(node) for node, _ in found)
+    fix = " ".join(dict.fromkeys(remedy for _, remedy in found))
+    each = " Each of them is enough to spoil the result." * (len(found) > 1)
+    return Diagnosis(TAIL, f"Rounding takes most of the digits in {places}.{each}", fix, found[0][0].source)
+
+
+def removable(node: Node) -> Diagnosis:
+    explanation = (
+        f"The denominator of {_operation(node)} all but vanishes here. The function has a limit there, "
+        "but its "
+        "terms cancel on the way, and their derivatives cancel sooner."
+    )
+    return Diagnosis(TAIL, explanation, remedies.SERIES, node.source)
+
+
+def gap(found: Gap) -> Diagnosis:
+    node = found.node
+    if found.cause != STAIRCASE:
+        explanation = (
+            f"This point lies in a special case, chosen by {_operation(node)}. The formula there has the "
+            "function's value but not its slope, so a fit that comes here cannot tell which way to leave."
         )
-    else:
-        fix = (
-            "Use a form made for the tail: "
-            "np.logaddexp or logsumexp for a log of summed exponentials, expit and "
-            "log_expit for the logistic, log_ndtr(-z) for np.log(1 - ndtr(z)), "
-            "and np.log1p or np.expm1 near zero."
-        )
-    return Diagnosis(TAIL, what, fix, node.source)
+        return Diagnosis(KINK, explanation, remedies.SERIES, node.source)
+    explanation = (
+        f"The code is a staircase of small steps, made by {_operation(node)}. Automatic differentiation "
+        "gives "
+        "the slope of one flat step, and not that of the stairs."
+    )
+    fix = (
+        "After a search such as bisection, take one Newton step from its result, "
+        "root - f(root) / slope(root), which carries the derivative. Read a table with np.interp, and do not "
+        "round what depends on the parameters."
+    )
+    return Diagnosis(STAIRCASE, explanation, fix, node.source)
+
+
+def ours(node: Node) -> Diagnosis:
+    explanation = (
+        f"That arises inside adbench's own formula for {_operation(node)}, so it says nothing about the "
+        "backend."
+    )
+    fix = f"Write {remedies.called(node)} out with elementary functions, and please report this to adbench."
+    return Diagnosis(MISTRANSLATED, explanation, fix, node.source)
 
 
 def unknown(node: Node | None, fallback: Source | None) -> Diagnosis:
     explanation = "Running parts of the function did not narrow the fault down."
     if node is not None:
         explanation = f"It first goes wrong in {_operation(node)}, for none of the usual reasons."
-    fix = f"Write that line with other operations, or {_OTHER_BACKEND}, and tell the library's maintainers."
+    fix = f"Write that line with other operations, or {OTHER_BACKEND}, and tell the library's maintainers."
     return Diagnosis(UNKNOWN, explanation, fix, node.source if node else fallback)

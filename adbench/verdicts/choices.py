@@ -1,17 +1,18 @@
 """The choices that a program makes at a point: which arm, how many trips, which entry, which order."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from adbench.program.analysis import varying
 from adbench.program.facts import Trait
-from adbench.program.graph import Node, Program
+from adbench.program.graph import Block, Node, Program
 from adbench.program.holders import deciders, is_branch
 from adbench.program.interpreter import EndlessLoopError, Interpreter
 from adbench.program.primitives import has
+from adbench.reference import clock
 from adbench.reference.arithmetic import rough
 from adbench.reference.machine import Machine
 from adbench.reference.programs import Reference
@@ -104,6 +105,10 @@ class Trace(Interpreter):
         except (EndlessLoopError, IndexError) as error:
             self.result, self.ended = np.full(program.output.size, np.nan), isinstance(error, IndexError)
         self.values = {}
+
+    def run_block(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
+        clock.check()
+        return super().run_block(block, arguments)
 
     def _note_range(self, kind: str, _: int) -> None:
         self.out_of_range, self.overflows = True, self.overflows or kind == "overflow"

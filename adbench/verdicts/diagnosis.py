@@ -6,22 +6,34 @@ from dataclasses import replace
 import numpy as np
 
 from adbench.errors import BackendError
-from adbench.program.graph import Node
+from adbench.program.facts import Kind, Trait
+from adbench.program.graph import Node, Program, Source
 from adbench.program.interpreter import evaluate
 from adbench.program.primitives import PRIMITIVES
-from adbench.verdicts import causes, ports, slices, tapes
+from adbench.reference.programs import ProgramNeighbourhood
+from adbench.verdicts import causes, ports, remedies, removable, slices, tapes
 from adbench.verdicts import symptoms as signs
 from adbench.verdicts.candidate import Subject
 from adbench.verdicts.causes import Diagnosis
 from adbench.verdicts.choices import Trace
+from adbench.verdicts.conventions import sign_dependence
 from adbench.verdicts.location import Locator
 from adbench.verdicts.symptoms import Symptom
 from adbench.verdicts.trial import Outcome, Trial
+
+_SUSPECTS = 8  # operations that cancel, whose rounding is measured one by one
 
 
 def diagnose(trial: Trial, subject: Subject, fault: Outcome) -> Diagnosis:
     nearby = trial.beside(subject, fault, 1e-3)
     return replace(_explain(trial, subject, fault, nearby), local=nearby is not None and nearby.right)
+
+
+def surmise(trial: Trial, subject: Subject, fault: Outcome) -> Diagnosis | None:
+    """The likely cause, from the program alone: no part of it is compiled."""
+    if subject.replays and (choice := tapes.changed_choice(trial, subject, fault.probe.x)):
+        return tapes.frozen(choice)
+    return None if subject.native else _from_symptoms(trial, fault, None, None)
 
 
 def _explain(trial: Trial, subject: Subject, fault: Outcome, nearby: Outcome | None) -> Diagnosis:
@@ -31,16 +43,25 @@ def _explain(trial: Trial, subject: Subject, fault: Outcome, nearby: Outcome | N
         frozen = tapes.frozen(choice)
         own = ports.source_of(trial.problem, subject) if subject.native else None
         return replace(frozen, source=own or frozen.source)
+    value_wrong = fault.finding is not None and fault.finding.value_wrong
+    if value_wrong and not fault.broken and (arbitrary := sign_dependence(trial.program, x)):
+        return arbitrary
+    hand_written = subject.native and subject.runtime.name not in trial.problem.native
+    if not (value_wrong or fault.broken or hand_written) and (gap := trial.gap(fault.probe)):
+        return causes.gap(gap)
     if subject.native:
         return _of_native(trial, subject, fault, nearby, tape_at_fault)
 
     locator = Locator(trial, subject, fault, x0 if tape_at_fault else x)
     node, local = locator.locate(), nearby is not None and nearby.right
     found = _from_symptoms(trial, fault, nearby, node) if local or not tape_at_fault else None
+    if found is None and fault.broken and not (value_wrong or tape_at_fault):
+        # The search stops at the first inaccuracy, which need not be where the NaN comes from.
+        found = _from_symptoms(trial, fault, nearby, None)
     if found is None and tape_at_fault:
         found = tapes.stale(node)
     if found is None and node is not None and _only_in_tail(trial, locator, node, x):
-        found = causes.tail(node, "library")
+        found = causes.inaccurate(node)
     if found is None:
         found = causes.unknown(
             node if node and locator.shows_alone(node) else None, node.source if node else None
@@ -90,27 +111,89 @@ def _from_symptoms(
     def earliest(kind: str) -> Symptom | None:
         return next((each for each in relevant if each.kind == kind), None)
 
+    program, x = trial.program, fault.probe.x
+    if program is None:
+        return None
+    if (lopsided := first(signs.ASYMMETRIC)) and node in (lopsided.node, None):
+        return causes.one_triangle(lopsided.node)
     matrix = first(signs.SINGULAR, signs.REPEATED, signs.STRUCTURED)
     if matrix and (matrix.node is node or matrix.kind == signs.REPEATED):
         return causes.degenerate(matrix.node, matrix.kind)
     local = nearby is not None and nearby.right
-    if fault.lost and node is not None and not (local and earliest(signs.TIE)):
-        return causes.tail(node, "cancellation")
+    if (local or fault.lost) and not fault.broken and (quotient := removable.vanishing(program, x)):
+        return _unless_ours(trial, fault, quotient, causes.removable(quotient))
+    if fault.lost and not (local and earliest(signs.TIE)) and (losses := _losses(trial, fault, node)):
+        return _unless_ours(trial, fault, losses[0][0], causes.cancellation(losses))
     value_wrong = fault.finding is not None and fault.finding.value_wrong
     bad, overflow, steep = earliest(signs.NOT_FINITE), earliest(signs.OVERFLOW), first(signs.STEEP)
-    masked = bad is not None and (bad.bad_data is not None or _is_discarded(trial, fault.probe.x, bad.node))
+    absorber = _absorber(program, x, bad.node) if bad and not value_wrong else None
+    discards = absorber is not None and PRIMITIVES[absorber.op].kind in (Kind.MOVE, Kind.SELECT)
+    masked = bad is not None and (bad.bad_data is not None or discards or _is_discarded(trial, x, bad.node))
     if overflow and not masked and (value_wrong or bad):
-        return causes.tail(overflow.node, "overflow")
+        return _unless_ours(trial, fault, overflow.node, causes.overflow(overflow.node))
     if bad and fault.broken:
         if value_wrong and not masked:
-            return causes.tail(bad.node, "cancellation")
-        return causes.masked(bad.node, node, bad.bad_data)
+            return causes.cancellation(_losses(trial, fault, bad.node))
+        if node is not None and PRIMITIVES[node.op].traits & (Trait.SHIFTED | Trait.SATURATES):
+            absorber = node
+        if bad.bad_data and not (absorber and absorber.op.startswith(("log", "softmax"))):
+            return causes.masked(bad.node, node, remedies.for_bad_data(*bad.bad_data))
+        return causes.masked(bad.node, node, remedies.for_discarded(absorber))
     lasting = nearby is not None and nearby.faulty
     if steep and fault.broken and (lasting or _is_discarded(trial, fault.probe.x, steep.node)):
         return causes.masked_slope(steep.node)
     if not lasting and (corner := steep or earliest(signs.TIE)):
-        return causes.kink(corner.node, node)
+        return _unless_ours(trial, fault, corner.node, causes.kink(corner.node, node))
     return causes.degenerate(matrix.node, matrix.kind) if matrix and not lasting else None
+
+
+def _unless_ours(trial: Trial, fault: Outcome, node: Node, found: Diagnosis) -> Diagnosis:
+    """The user did not write a formula that stands in for a library function, which may do better."""
+    if trial.translation is None or trial.program is None or not (node.source and node.source.call):
+        return found
+    steps = [each for each in trial.program.body.walk() if each.source and each.source == node.source]
+    if sum(each.source is not None and each.source.call == node.source.call for each in steps) < 4:
+        return found
+    with trial.truth.lock:
+        theirs, truth = trial.translation.true_value(fault.probe.x), trial.truth.near(fault.probe.x).value
+    is_accurate = theirs is not None and np.allclose(np.ravel(theirs), truth, rtol=1e-12, atol=1e-13)
+    return causes.ours(node) if is_accurate else found
+
+
+def _losses(trial: Trial, fault: Outcome, located: Node | None) -> list[tuple[Node, str]]:
+    """On each line, an operation that cancels enough digits to cause the fault by itself, and its remedy."""
+    program, found = trial.program, dict[Source | None, Node]()
+    assert program is not None
+    makers = {value: node for node in program.body.walk() for value in node.outputs}
+
+    def behind(node: Node, steps: int) -> set[Node]:
+        before = {makers[value] for value in node.inputs if value in makers} if steps else set()
+        moves = {each for each in before if PRIMITIVES[each.op].kind is Kind.MOVE}
+        return before.union(*(behind(each, steps - (each not in moves)) for each in before))
+
+    suspects = [each.node for each in signs.symptoms(program, fault.probe.x) if each.kind == signs.CANCELS]
+    with trial.truth.lock:
+        near = trial.truth.near(fault.probe.x)
+        if isinstance(near, ProgramNeighbourhood) and fault.finding is not None:
+            column, row = fault.finding.worst()
+            directions = tuple(np.eye(1, near.x.size, axis)[0] for axis in column.place or ())
+            twins = dict(
+                zip(program.body.walk(), near.reference.program.body.walk())
+            )  # it may be a cached one
+            for node in suspects[:_SUSPECTS]:
+                moved = near.rounding_of(frozenset(twins[each] for each in behind(node, 2)), directions).max()
+                if node.source not in found and (fault.broken or 4 * moved > column.tolerance[row]):
+                    found[node.source] = node
+    nodes = list(found.values()) or ([located] if located else [])
+    return [
+        (node, remedies.without_cancelling(node, [each.op for each in behind(node, 3)])) for node in nodes
+    ]
+
+
+def _absorber(program: Program, x: np.ndarray, origin: Node) -> Node | None:
+    """The operation at which the NaN or infinity from `origin` drops out of the value."""
+    absorbing = (each.node for each in signs.symptoms(program, x) if each.kind == signs.ABSORBS)
+    return next((node for node in absorbing if origin in slices.ancestors(program, node)), None)
 
 
 def _is_discarded(trial: Trial, x: np.ndarray, node: Node) -> bool:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from adbench.problem.operators import Operator
+from adbench.reference import clock
 from adbench.reference.differences import Directions, Neighbourhood, generic
 from adbench.reference.noise import EPSILON
 from adbench.verdicts.tolerance import RELATIVE, Column, Quantity, glance, largest_of, settle
@@ -84,7 +85,6 @@ class Examiner:
     outputs: Callable[[int], str]
     chosen: bool = False
     typical: Sequence[Neighbourhood] = ()
-    tick: Callable[[], None] = lambda: None
     relative: float = RELATIVE
 
     def __post_init__(self) -> None:
@@ -101,7 +101,7 @@ class Examiner:
         """Work out what every backend will be held against."""
         if not self.near.trouble(self.order) and self.by_axes:
             for place in self._places():
-                self.tick()
+                clock.check()
                 self._quantity(self._along(place)).quick()
 
     def examine(self, value: np.ndarray, result: np.ndarray, only: Any = None) -> Finding:
@@ -148,7 +148,7 @@ class Examiner:
             sizes = [abs(self._quantity(directions, near).quick().value) for near in self.typical]
             return np.min(sizes, axis=0)
 
-        self.tick()
+        clock.check()
         return settle(result, self._quantity(directions), self._largest, elsewhere, base)
 
     def _named(self, column: Column, *labels: str, place: Any = None) -> Column:
@@ -228,7 +228,7 @@ class Examiner:
             tight = np.where(smallest < np.inf, RELATIVE / 2 * smallest, 0.0) + 8 * EPSILON * abs(terms).sum(
                 axis=1
             )
-            self.tick()
+            clock.check()
             found = glance(claimed, self._quantity(directions), tight)
             if found is None and (splits <= 0 or not terms.any()):
                 found = self._settle(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from adbench.errors import AdbenchError, InputError, TranslationError
+from adbench.errors import AdbenchError, InputError, TranslationError, UntranslatableError
 from adbench.frontends.numpy.snapshot import parts
 from adbench.frontends.translation import Translation
 from adbench.problem.definition import Problem
@@ -13,11 +13,12 @@ from adbench.verdicts.probes import Probe, point_text
 from adbench.verdicts.tolerance import within_rounding
 
 OUTSIDE, ENDLESS, INEXACT, TOO_LARGE = "outside-support", "endless-loop", "inexact-numpy", "too-large"
+MISTRANSLATED = "translation"
 
 
 def obstacle(problem: Problem, translation: Translation, probe: Probe, near: ProgramNeighbourhood) -> str:
     """Why the point cannot be checked, or "". Raises if the program is not the user's function there."""
-    program, given = near.reference.program, probe.kind == "given"
+    program, given = near.reference.program, probe.despite_overflow
     run = near.remember("float64", (), lambda: Trace(program, probe.x))
     if not run.ended:
         return ENDLESS
@@ -27,32 +28,50 @@ def obstacle(problem: Problem, translation: Translation, probe: Probe, near: Pro
     if near.reference.work.is_too_much:
         return TOO_LARGE
     if not np.isfinite(plain).all():
-        # At a point that the user asked about, an overflow on the way to a finite result is a finding.
+        if run.finite:
+            # Far out, the user's library may run out of digits before our formula does.
+            return MISTRANSLATED if probe.ordinary or probe.kind in ("fit", "given") else OUTSIDE
+        # Where the user asks or a fit goes, an overflow on the way to a finite result is a finding.
         return "" if given and np.isfinite(near.value).all() else OUTSIDE
     if plain.size != run.result.size:
-        raise _mismatch(problem, probe, f"{plain.size} numbers", str(run.result.size))
-    if within_rounding(plain, near):
+        raise _mismatch(problem, translation, probe, f"{plain.size} numbers", str(run.result.size))
+    allowed = translation.accuracy * (1 + abs(plain).max())
+    if (abs(plain - near.value) <= allowed).all() or within_rounding(plain, near):
         return ""
     if np.allclose(run.result, plain, rtol=1e-10, atol=0):
         # The translation holds. It is float64 that departs from the truth, by more than its rounding.
         if rounding_decides(near.reference, probe.x):
             return KINK
-        return "" if given and run.out_of_range else NO_CONVERGENCE
+        return "" if probe.kind in ("given", "fit") and run.out_of_range else NO_CONVERGENCE
     if run.out_of_range and not run.finite:
         # An overflow made a NaN that pandas or `max` passed over, where capture had ruled one out.
         return OUTSIDE
     if np.allclose(near.value, plain, rtol=1e-5, atol=1e-6) and (name := _short_floats(problem)):
         raise InputError(
-            f"{name} holds floats shorter than float64, and {problem.name} loses digits to them in NumPy. "
-            "Convert it with .astype(float)."
+            f"{name} holds floats shorter than float64, and {problem.name} loses digits to them in "
+            f"{translation.library}. Convert it with .astype(float)."
         )
-    # SciPy's own formulas lose digits far out, where ours may be written another way.
+    # A library's own formulas lose digits far out, where ours may be written another way.
     if probe.remote and np.allclose(near.value, plain, rtol=1e-3, atol=1e-6):
+        return INEXACT
+    if not probe.reached or (probe.kind == "fit" and _is_erratic(translation, probe.x, plain - run.result)):
         return INEXACT
     if probe.kind == "special" and rounding_decides(near.reference, probe.x):
         return KINK
     worst = int(np.argmax(np.nan_to_num(abs(plain - run.result), nan=np.inf)))
-    raise _mismatch(problem, probe, repr(float(plain[worst])), repr(float(run.result[worst])))
+    raise _mismatch(problem, translation, probe, repr(float(plain[worst])), repr(float(run.result[worst])))
+
+
+def _is_erratic(translation: Translation, x: np.ndarray, gaps: np.ndarray) -> bool:
+    """Whether a difference is the library's rounding. A fault in the translation barely moves with x."""
+    for nudge in (1e-9, -1e-7, 1e-5):
+        theirs, ours = (
+            translation.true_value(x * (1 + nudge)),
+            Trace(translation.program, x * (1 + nudge)).result,
+        )
+        if theirs is None or not abs(np.ravel(theirs) - ours - gaps).max() < abs(gaps).max() / 10:
+            return True
+    return False
 
 
 def _short_floats(problem: Problem) -> str | None:
@@ -64,9 +83,14 @@ def _short_floats(problem: Problem) -> str | None:
     return None
 
 
-def _mismatch(problem: Problem, probe: Probe, theirs: str, ours: str) -> AdbenchError:
+def _mismatch(
+    problem: Problem, translation: Translation, probe: Probe, theirs: str, ours: str
+) -> AdbenchError:
+    if translation.doubts:
+        return UntranslatableError(translation.doubts[0])
     return TranslationError(
-        f"At {point_text(probe.id, probe.x)}, {problem.name} gives {theirs}, but its translation gives "
-        f"{ours}. No backend is to blame. If the function depends on x and its data alone, with no state "
+        f"At {point_text(probe.id, probe.x)}, {problem.name} gives {theirs} in {translation.library}, "
+        f"but its translation gives {ours}."
+        " No backend is to blame. If the function depends on x and its data alone, with no state "
         "that changes between calls, this is a fault in adbench: please report it with the function."
     )

@@ -154,7 +154,6 @@ class Locator:
             operator,
             vectors,
             ProgramTruth(part, x),
-            tick=self._trial.tick,
             relative=self._relative,
         )
         probe = Probe("part", "random", x)

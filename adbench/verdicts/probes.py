@@ -1,23 +1,14 @@
-"""The points at which backends are checked when the user names none."""
+"""A point at which backends are checked, and the ways to draw one."""
 
 import itertools
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from adbench.program.graph import Program
-from adbench.reference.work import Work
-from adbench.verdicts.choices import Trace
-from adbench.verdicts.search import Search
-
 Evaluate = Callable[[np.ndarray], np.ndarray]
+Candidate = tuple[str, str, np.ndarray | None]  # a name, a kind, and the point if there is one
 
-_WORK = 6_000_000  # for the reference at all sampled points together
-_POINT_EVALUATIONS = 10
-_FEWEST = 3  # sampled points besides x0, unless a single evaluation takes half of that work
-_SOLVED = 12  # points of each kind that are solved for
 # A density this many times its size at x0 is somewhere that no optimiser or sampler goes.
 _ABSURD = 1e9
 _ATTEMPTS = 7
@@ -27,30 +18,45 @@ _SHOWN = 8
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """`kind` is "start", "given", "random", "branch" or "special"."""
+    """`kind` is "start", "given", "fit", "random", "branch" or "special".
+
+    A fault at a point that no fit has `reached` is a limit, and no verdict.
+    """
 
     id: str
     kind: str
     x: np.ndarray
-
-    @property
-    def remote(self) -> bool:
-        """Whether it may lie far out in a tail."""
-        return self.id.startswith(("far", "branch", "edge"))
+    reached: bool = True
 
     @property
     def ordinary(self) -> bool:
         return self.id.startswith(("x0", "near"))
 
+    @property
+    def remote(self) -> bool:
+        """Whether it may lie far out in a tail."""
+        return self.kind == "branch" or self.id.startswith(("far", "edge", "wall", "onset", "removable"))
 
-class _Sampler:
+    @property
+    def despite_overflow(self) -> bool:
+        """Whether it counts even where float64 gives no finite value, so long as the true one is finite."""
+        return self.kind == "given" or self.id.startswith("wall")
+
+
+class Sampler:
+    """Draws around `centre`, inside the support. `units` are the coordinates' own."""
+
     def __init__(self, evaluate: Evaluate, x0: np.ndarray, seed: int) -> None:
         self._evaluate, self._random = evaluate, np.random.default_rng([seed, 1])
         self.centre, self._limit = x0, np.inf
+        self.units = np.ones(x0.size)
         self.missed: list[np.ndarray] = []
 
     def inside(self, x: np.ndarray) -> bool:
         return bool((abs(self._evaluate(x)) < self._limit).all())
+
+    def is_finite(self, x: np.ndarray) -> bool:
+        return bool(np.isfinite(self._evaluate(x)).all())
 
     def settle(self) -> bool:
         """Move the centre into the support, if x0 is not in it."""
@@ -77,13 +83,11 @@ class _Sampler:
         for attempt in range(_ATTEMPTS):
             reach = scale * 0.85 ** (attempt**2)
             # The last tries keep every sign, which suits tiny scales and probabilities.
-            relative = (
-                np.minimum(abs(self.centre), 1) * min(1, 0.9 / reach) if attempt >= _ATTEMPTS - 3 else 1.0
-            )
-            x = self.centre + reach * (stretch + shift * relative)
+            relative = abs(self.centre) * min(1, 0.9 / reach) if attempt >= _ATTEMPTS - 3 else np.inf
+            x = self.centre + reach * (stretch + shift * np.minimum(relative, self.units))
             if self.inside(x):
                 return x
-            if attempt == 0 and not np.isfinite(self._evaluate(x)).all():
+            if attempt == 0 and not self.is_finite(x):
                 self.missed.append(x)
         return None
 
@@ -96,95 +100,16 @@ class _Sampler:
             x = trial if self.inside(trial) else x
         return x
 
-    def candidates(self) -> Iterator[tuple[str, str, np.ndarray | None]]:
-        """In order of worth, since a dear problem gets only the first few."""
-        size = self.centre.size
-        signs = self._random.choice([-1.0, 1.0], size)
-        yield "near", "random", self.around(0.3)
-        yield from self._constant("zeros", 0.0)
-        yield "wide", "random", self.around(2.0)
-        yield from self._constant("ones", 1.0)
-        yield "far", "random", self.around(8.0, signs)
-        yield "far", "random", self.around(8.0, -signs)
-        if size > 1:
-            yield "ties", "special", np.full(size, float(np.median(self.centre)) or 0.5)
-        yield "wide", "random", self.around(4.0)
-        yield "near", "random", self.around(1.0)
-        yield "near", "random", self.around(0.02)
-        # A kink in one coordinate leaves nothing checked at zeros, so each gets a turn alone.
-        for axis in range(size if 1 < size <= 4 else 0):
-            yield "zero", "special", np.where(np.arange(size) == axis, 0.0, self.centre)
-
-    def _constant(self, name: str, number: float) -> Iterator[tuple[str, str, np.ndarray | None]]:
+    def constant(self, name: str, number: float) -> Iterator[Candidate]:
         x = np.full(self.centre.size, number)
         yield name, "special", x
         if not self.inside(x):
             yield f"some-{name}", "special", self.filled(number)
 
-
-def _labelled(found: list[tuple[str, str, np.ndarray]]) -> list[Probe]:
-    first: dict[bytes, tuple[str, str, np.ndarray]] = {}
-    for name, kind, x in found:
-        first.setdefault((x + 0.0).tobytes(), (name, kind, x.copy()))
-    distinct = list(first.values())
-    totals, seen = Counter(name for name, _, _ in distinct), Counter[str]()
-    probes = []
-    for name, kind, x in distinct:
-        seen[name] += 1
-        probes.append(Probe(f"{name}-{seen[name]}" if totals[name] > 1 else name, kind, x))
-    return probes
-
-
-def _sampled(sampler: _Sampler, count: int) -> list[tuple[str, str, np.ndarray]]:
-    found = []
-    for name, kind, x in sampler.candidates():
-        if x is not None:
-            found.append((name, kind, x))
-            count -= kind == "random" or sampler.inside(x)
-        if count <= 0:
-            break
-    return found + [("outside", "random", x) for x in sampler.missed]
-
-
-def opaque_probes(evaluate: Evaluate, x0: np.ndarray, seed: int) -> list[Probe]:
-    """For code whose branches cannot be seen."""
-    sampler = _Sampler(evaluate, x0, seed)
-    sampler.settle()
-    return _labelled([("x0", "start", x0), *_sampled(sampler, 100)])
-
-
-def program_probes(
-    program: Program, work: Work, x0: np.ndarray, seed: int, tick: Callable[[], None]
-) -> list[Probe]:
-    # A probe must not run a loop much longer than x0 does, or the work would have no bound.
-    trips = max(map(len, Trace(program, x0).outcomes.values()), default=0)
-    search = Search(program, work.plain, max(2000, 10 * trips), tick)
-    traces: dict[bytes, Trace] = {}
-
-    def traced(x: np.ndarray) -> Trace:
-        if x.tobytes() not in traces:
-            traces[x.tobytes()] = search.trace(x)
-        return traces[x.tobytes()]
-
-    sampler, found = _Sampler(lambda x: traced(x).result, x0, seed), [("x0", "start", x0)]
-    if not sampler.settle() and (
-        way_in := next((t for t in search.other_sides([traced(x0)]) if t.finite), None)
-    ):
-        sampler.move(way_in.x)
-    found.append(("inside", "random", sampler.centre))
-    affordable = int(_WORK / (_POINT_EVALUATIONS * work.evaluation))
-    fewest = _FEWEST if work.evaluation < _WORK / 2 else 1
-    found += _sampled(sampler, max(affordable, fewest))
-
-    # A special point may sit on a kink, where it checks neither side.
-    generic = [traced(x) for _, kind, x in found if kind != "special"]
-    solved = min(max(affordable, fewest), _SOLVED)
-    found += [
-        ("branch", "branch", trace.x) for trace in itertools.islice(search.other_sides(generic), solved)
-    ]
-    edges = itertools.islice(search.edges(sampler.centre, generic), solved // 3)
-    found += [(name, "special", x) for name, x in edges]
-    return _labelled([each for each in found if each[0] == "x0" or traced(each[2]).ended])
+    def far(self) -> Iterator[Candidate]:
+        signs = self._random.choice([-1.0, 1.0], self.centre.size)
+        for side in (signs, -signs):
+            yield "far", "random", self.around(8.0, side)
 
 
 def point_text(point: str, x: np.ndarray) -> str:

@@ -23,16 +23,15 @@ class _SpentError(Exception):
 class Search:
     """`work` is that of one float64 run."""
 
-    def __init__(self, program: Program, work: float, max_trips: int, tick: Callable[[], None]) -> None:
-        self.program, self._max_trips, self._tick = program, max_trips, tick
+    def __init__(self, program: Program, work: float, max_trips: int) -> None:
+        self.program, self.max_trips = program, max_trips
         self.nodes = choice_nodes(program)
         self._producers = {output: node for node in program.body.walk() for output in node.outputs}
         self._affordable = int(_WORK / work)
         self._runs = 0
 
     def trace(self, x: np.ndarray, kept: Sequence[Node] = ()) -> Trace:
-        self._tick()
-        return Trace(self.program, x, self.nodes, kept=kept, max_trips=self._max_trips)
+        return Trace(self.program, x, self.nodes, kept=kept, max_trips=self.max_trips)
 
     def _paid(self, x: np.ndarray, kept: Sequence[Node] = ()) -> Trace:
         self._runs -= 1
@@ -120,7 +119,9 @@ class Search:
                     for side in (-np.sign(found[entry]),) if found[entry] else (1, -1):
                         yield root, side * onward
 
-    def edges(self, start: np.ndarray, traces: Sequence[Trace]) -> Iterator[tuple[str, np.ndarray]]:
+    def edges(
+        self, starts: Sequence[np.ndarray], traces: Sequence[Trace]
+    ) -> Iterator[tuple[str, np.ndarray]]:
         """Points where a matrix is singular, a norm is zero or a choice is an exact tie."""
         special = [node for node in self.program.body.walk() if node.op in ("det", "norm")]
         ties = [node for node in self.nodes if has_margins(node)]
@@ -130,7 +131,11 @@ class Search:
                 min(left, _GOAL_RUNS), _BRANCH_RUNS * (node is special[0] if special else 0)
             )
             try:
-                x = self._tie(node, start, traces) if node in ties else self._degenerate(node, start)
+                x = (
+                    self._tie(node, starts[0], traces)
+                    if node in ties
+                    else self._degenerate_near(node, starts)
+                )
             except _SpentError:
                 x = None
             if x is not None and not self.trace(x).overflows:
@@ -144,6 +149,9 @@ class Search:
                 if (self._paid(x, [node]).margins(node) == 0).any():
                     return x
         return None
+
+    def _degenerate_near(self, node: Node, starts: Sequence[np.ndarray]) -> np.ndarray | None:
+        return next((x for start in starts if (x := self._degenerate(node, start)) is not None), None)
 
     def _degenerate(self, node: Node, start: np.ndarray) -> np.ndarray | None:
         def argument(x: np.ndarray) -> np.ndarray:

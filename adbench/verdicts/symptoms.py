@@ -16,6 +16,9 @@ from adbench.verdicts.choices import has_margins, margins
 
 NOT_FINITE, OVERFLOW, TIE, STEEP, EXTREME = "not finite", "overflow", "tie", "steep", "extreme"
 INVALID = "invalid"  # a NaN made from finite numbers
+ABSORBS = "absorbs"  # finite results from inputs that are not
+CANCELS = "cancels"  # the leading digits of its inputs leave no trace in its result
+ASYMMETRIC = "asymmetric"
 # These read as the end of "The matrix ...".
 SINGULAR, REPEATED, STRUCTURED = "is singular", "has a repeated eigenvalue", "is diagonal or triangular"
 
@@ -27,9 +30,7 @@ class Symptom:
     node: Node
     kind: str
     trip: int = 0
-    bad_data: tuple[str, bool] | None = (
-        None  # the name of data that is not finite, and whether it is infinite
-    )
+    bad_data: tuple[str, bool, bool] | None = None  # see `remedies.for_bad_data`
 
 
 def _matrix_kind(traits: Trait, matrices: np.ndarray, results: tuple[Any, ...]) -> str | None:
@@ -52,11 +53,20 @@ def _matrix_kind(traits: Trait, matrices: np.ndarray, results: tuple[Any, ...]) 
 def _kinds(node: Node, inputs: list[Any], result: Any) -> list[str | None]:
     kind, traits, first = PRIMITIVES[node.op].kind, PRIMITIVES[node.op].traits, np.asarray(inputs[0])
     kinds: list[str | None] = [TIE] if has_margins(node) and (margins(node, inputs) == 0).any() else []
-    if kind in (Kind.MOVE, Kind.SELECT) or node.outputs[0].dtype != "float":
+    if node.outputs[0].dtype != "float":
         return kinds
     results = result if type(result) is tuple else (result,)
     result = np.asarray(results[-1])
     finite_inputs = all(np.isfinite(each).all() for each in inputs)
+    kinds.append(ABSORBS if not finite_inputs and np.isfinite(result).all() else None)
+    if kind in (Kind.MOVE, Kind.SELECT):
+        return kinds
+    if node.op in ("add", "subtract") and (abs(result) < 1e-3 * abs(first)).any():
+        kinds.append(CANCELS)
+    if node.op in ("log", "log2", "log10") and (abs(result) < 1e-3).any():
+        kinds.append(CANCELS)
+    if node.op in ("cholesky", "eigh", "eigvalsh") and abs(first - first.mT).max() > 1e-9 * abs(first).max():
+        kinds.append(ASYMMETRIC)
     if finite_inputs and (
         (Trait.GROWS in traits and np.isinf(result).any())
         or (Trait.SHRINKS in traits and (result < 1e-307).any())
@@ -104,11 +114,11 @@ class _Watcher(Interpreter):
                     self.found[node, kind] = Symptom(node, kind, self._trip, self._bad_data(node, inputs))
         return result
 
-    def _bad_data(self, node: Node, inputs: list[Any]) -> tuple[str, bool] | None:
+    def _bad_data(self, node: Node, inputs: list[Any]) -> tuple[str, bool, bool] | None:
         for value, numbers in zip(node.inputs, inputs):
             if value not in self._varying and not np.isfinite(numbers).all():
                 name = value.name if value.name and value.name.isidentifier() else "values"
-                return name, not np.isnan(numbers).any()
+                return name, not np.isnan(numbers).any(), bool(np.any(numbers == 0))
         return None
 
 

@@ -73,14 +73,14 @@ def changed_choice(trial: Trial, subject: Subject, x: np.ndarray) -> Node | None
     return next(iter(changed), None)
 
 
-def untried_choice(trial: Trial, subject: Subject, right: Sequence[Probe]) -> Diagnosis | None:
-    """A recorded choice that went the same way at every point where the tape was seen to be right."""
+def untried_choice(trial: Trial, subject: Subject, checked: Sequence[Probe]) -> Diagnosis | None:
+    """A recorded choice that went the same way at every point where the tape was checked."""
     if trial.program is None or not (choices := _choices(trial, subject)):
         return None
     recorded = Trace(trial.program, trial.truth.x0, choices)
     untried = [node for node in choices if recorded.outcomes.get(node)]
     # A special point may lie on the threshold, where both sides agree.
-    for probe in (probe for probe in right if probe.kind != "special"):
+    for probe in (probe for probe in checked if probe.kind != "special"):
         trace = Trace(trial.program, probe.x, choices)
         untried = [node for node in untried if not trace.differs(recorded, node)]
     if not untried:

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,10 +13,13 @@ from adbench.frontends.translation import Translation
 from adbench.problem.definition import Problem
 from adbench.problem.operators import Operator
 from adbench.program.graph import Program
+from adbench.reference import clock
 from adbench.reference.differences import KINK, generic
 from adbench.verdicts.candidate import Evaluate, Subject
 from adbench.verdicts.examination import Examiner, Finding
 from adbench.verdicts.probes import Probe
+from adbench.verdicts.stairs import Gap
+from adbench.verdicts.survey import Survey
 from adbench.verdicts.tolerance import LOST, RELATIVE
 from adbench.verdicts.truth import Truth, raised_at_point
 
@@ -61,17 +64,24 @@ class Outcome:
 
 @dataclass
 class Trial:
-    """`obstacles` maps a probe's id to why it cannot be checked, or to ""."""
+    """`obstacles` maps a probe's id to why it cannot be checked, or to "".
+
+    `added` are the points that some backend's check has gone on to, beyond the survey's probes.
+    """
 
     problem: Problem
     translation: Translation | None
     operator: Operator
     vectors: tuple[np.ndarray, ...]
     truth: Truth
-    probes: Sequence[Probe] = ()
+    survey: Survey = field(default_factory=lambda: Survey([]))
     obstacles: dict[str, str] = field(default_factory=dict)
-    tick: Callable[[], None] = lambda: None
     relative: float = RELATIVE
+    added: dict[str, Probe] = field(default_factory=dict)
+
+    @property
+    def probes(self) -> Sequence[Probe]:
+        return self.survey.probes
 
     @property
     def program(self) -> Program | None:
@@ -83,10 +93,10 @@ class Trial:
 
     @property
     def precision(self) -> str:
-        return self.truth.near(self.truth.x0).precision
+        return self.truth.precision
 
     @functools.cached_property
-    def _names(self) -> list[str]:
+    def names(self) -> list[str]:
         size = self.truth.x0.size
         return self.problem.layout.names() if size == self.problem.dim else [f"x[{i}]" for i in range(size)]
 
@@ -104,26 +114,58 @@ class Trial:
             near,
             self.operator,
             self.vectors,
-            self._names,
+            self.names,
             self._output_name,
             chosen,
             typical,
-            self.tick,
             self.relative,
         )
 
-    def warm(self, probe: Probe) -> None:
-        self.tick()
+    def warm(self, probe: Probe) -> str:
+        """Work out the truth at a point. Returns why it cannot be checked, or ""."""
+        clock.check()
         with self.truth.lock:
             if probe.id not in self.obstacles:
                 self.obstacles[probe.id] = self.truth.obstacle(self.problem, self.translation, probe)
             if not self.obstacles[probe.id]:
                 self._examiner(probe).warm()
-            self.truth.near(probe.x).release()
+            near = self.truth.near(probe.x)
+            status = self.obstacles[probe.id] or near.trouble(self.operator.order)
+            near.release()
+            return status
 
-    def status(self, probe: Probe) -> str:
+    def visit(self, evaluate: Evaluate, probe: Probe, listed: bool = True) -> Outcome | None:
+        """Check a point that the plan has not prepared. None if it cannot be checked."""
         with self.truth.lock:
-            return self.obstacles[probe.id] or self.truth.near(probe.x).trouble(self.operator.order)
+            if self.truth.obstacle(self.problem, self.translation, probe):
+                return None
+        outcome = self.attempt(evaluate, probe)
+        return self.listed(outcome) if listed else outcome
+
+    def gap(self, probe: Probe) -> Gap | None:
+        """Why differentiating the code cannot give the function's slope at a point, if it cannot."""
+        with self.truth.lock:
+            gap = self.truth.gap(probe.x)
+        return gap if gap and gap.misleading else None
+
+    def listed(self, outcome: Outcome) -> Outcome:
+        """Give an outcome's point a place in the table of points."""
+        self.added[outcome.probe.id] = outcome.probe
+        return outcome
+
+    def suspicion(self, evaluate: Evaluate, probe: Probe) -> float:
+        """How wrong a backend looks in float64: see `Screen.suspicion`."""
+        clock.check()
+        with self.truth.lock:
+            screen = self.truth.screen(probe.x)
+        if not np.isfinite(screen.outputs).all():
+            return 0.0
+        try:
+            return screen.suspicion(self.operator, *self._answer(evaluate, probe))
+        except BackendError as error:
+            if not raised_at_point(error):
+                raise
+            return np.inf
 
     def attempt(self, evaluate: Evaluate, probe: Probe, only: Any = None) -> Outcome:
         """Run a backend at a point and examine what it returns. `only` is the place of one column."""
@@ -159,9 +201,9 @@ class Trial:
         )
 
     def _examined(self, evaluate: Evaluate, probe: Probe, only: Any) -> Outcome:
-        self.tick()
+        clock.check()
         try:
-            answer = self._checked_shapes(evaluate(probe.x.copy(), *map(np.copy, self.vectors)))
+            answer = self._answer(evaluate, probe)
         except BackendError as error:
             if not raised_at_point(error):
                 raise
@@ -175,7 +217,8 @@ class Trial:
                 near.release()
         return Outcome(probe, finding, answer)
 
-    def _checked_shapes(self, answer: tuple[Any, Any]) -> tuple[np.ndarray, np.ndarray]:
+    def _answer(self, evaluate: Evaluate, probe: Probe) -> tuple[np.ndarray, np.ndarray]:
+        answer = evaluate(probe.x.copy(), *map(np.copy, self.vectors))
         value, result = (np.array(part, dtype=float) for part in answer)
         shapes = self.truth.output, self.operator.shape(self.truth.x0.size, self.truth.output)
         for name, part, shape in zip(("value", self.operator.name), (value, result), shapes):

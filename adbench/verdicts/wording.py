@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from adbench.verdicts.probes import point_text
 
 if TYPE_CHECKING:
+    from adbench.verdicts.fit import Fit
     from adbench.verdicts.trial import Outcome
 
 # Why a point is not checked, as the points table says it.
@@ -20,7 +21,9 @@ STATUS = {
     "low-precision": "with too few digits to difference",
     "too-large": "too large for the reference",
     "overflow": "with a derivative beyond float64",
-    "inexact-numpy": "where NumPy itself is inexact",
+    "inexact-numpy": "where your own code is inexact",
+    "translation": "where the translation differs from your code",
+    "budget": "out of time",
 }
 
 _ELSEWHERE = "Check at another point."
@@ -34,8 +37,7 @@ DOUBTS = {
     "endless-loop": ("a while loop does not end.", _ELSEWHERE),
     "no-convergence": ("the reference could not settle on an answer.", _ELSEWHERE),
     "ill-conditioned": (
-        "rounding alone can change the answer by more than a part in 10,000, or it hangs on the signs of "
-        "eigenvectors, so agreement would say nothing.",
+        "rounding alone can change the answer by more than a part in 10,000, so agreement would say nothing.",
         "Rescale the problem, add jitter to a nearly singular matrix, or check at another point.",
     ),
     "low-precision": (
@@ -47,7 +49,15 @@ DOUBTS = {
         "Check it on less data: a fault in a derivative rarely depends on the size.",
     ),
     "overflow": ("the true derivative is too large for float64.", _ELSEWHERE),
-    "inexact-numpy": ("NumPy's own value is inexact, so the translation cannot be confirmed.", _ELSEWHERE),
+    "inexact-numpy": (
+        "your code's own value is inexact, so the translation cannot be confirmed.",
+        _ELSEWHERE,
+    ),
+    "translation": (
+        "your code is not finite but adbench's translation of it is, so the backends run another function.",
+        "If your code overflows there, keep it on the log scale. If not, please report this to adbench.",
+    ),
+    "budget": ("the reference ran out of time.", "Raise --timeout, or check on less data."),
 }
 
 
@@ -81,12 +91,26 @@ def extent(faulty: Sequence[str], checked: int, isolated: bool) -> str:
     return f"It is wrong at {len(faulty)} of {checked} checked points." if checked > 1 else ""
 
 
+def limit(where: str, isolated: bool) -> str:
+    if isolated:
+        return f"Limit: it is wrong at a special point that no fit from x0 reaches, where {where}."
+    return f"Limit: it goes wrong further out than a fit from x0 goes, from about where {where}."
+
+
+def _fit(fit: Fit) -> str:
+    way, height = "uphill" if fit.climb.sign > 0 else "downhill", fit.climb.sign * fit.climb.levels[-1]
+    end = f"to an optimum of {height:.6g}" if fit.finished else f"as far as {height:.6g}, short of an optimum"
+    return f"The points follow a fit {way} from x0 {end}."
+
+
 def account(
     operator: str,
     *,
     points: int,
     by_directions: int,
     precision: str,
+    fits: Sequence[Fit],
+    screened: int,
     skipped: Mapping[str, int],
     shortened: bool,
     blind_tape: bool,
@@ -101,6 +125,9 @@ def account(
     sentences = [
         f"The value and the {operator} at {some_points(points)}, {how}, against {precision}."
     ] * bool(points)
+    sentences += map(_fit, fits)
+    if screened:
+        sentences.append(f"Screened in float64: {some_points(screened)}.")
     if skipped:
         counts = (f"{some_points(count)} {STATUS[cause]}" for cause, count in skipped.items())
         sentences.append(f"Not checked: {', '.join(counts)}.")

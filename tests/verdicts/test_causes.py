@@ -1,6 +1,7 @@
 """Faults of each kind on the real backends: found unprompted, at the marked line, and gone once fixed."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -110,12 +111,12 @@ def determinant_written_out(x, data):
 
 
 def upper_tail(x, data):
-    survival = 1 - sp.ndtr(np.abs(x[0]) + 0.1)  # here
+    survival = 1 - sp.ndtr(np.abs(x[0]) + 6)  # here
     return np.log(survival) - x[1] ** 2
 
 
 def upper_tail_on_the_log_scale(x, data):
-    return sp.log_ndtr(-np.abs(x[0]) - 0.1) - x[1] ** 2
+    return sp.log_ndtr(-np.abs(x[0]) - 6) - x[1] ** 2
 
 
 def outlier_in_a_loop(x, data):
@@ -151,10 +152,6 @@ def far_threshold(x, data):
     return -0.5 * x @ x
 
 
-def far_threshold_with_where(x, data):
-    return np.where(np.exp(x[0] / 100) + x[1] ** 2 / 1e9 > 500, -x[0], -0.5 * x @ x)
-
-
 def narrow_window(x, data):
     if 3.21 < x[0] < 3.2101 and x[1] > 40:  # here
         return x[0] * x[1]
@@ -185,7 +182,6 @@ FAULTS = [
     (singular_away_from_special_points, "torch", "degenerate-matrix", determinant_written_out),
     (upper_tail, "torch", "tail-precision", upper_tail_on_the_log_scale),
     (outlier_in_a_loop, "torch", "tail-precision", outlier_on_the_log_scale),
-    (far_threshold, TAPE, "frozen-branch", far_threshold_with_where),
     (narrow_window, TAPE, "frozen-branch", None),
     (small_ball, TAPE, "frozen-branch", None),
     (sorted_weights, TAPE, "frozen-branch", None),
@@ -206,6 +202,12 @@ def test_found_unprompted_and_gone_once_fixed(checked, function, name, cause, fi
     if fixed:
         row = checked(adbench.LogDensity(fixed, x0=[0.3, 0.8]), name)
         assert row.verdict == "correct", row.detail
+
+
+def test_a_threshold_that_no_fit_reaches_is_a_limit_of_the_tape(checked):
+    row = checked(adbench.LogDensity(far_threshold, x0=[0.3, 0.8]), TAPE)
+    assert row.verdict == "correct" and "replays the branch" in row.detail, row.detail
+    assert 621 < float(re.search(r"Limit: .* x\[0\] is ([\d.]+),", row.detail)[1]) < 750
 
 
 def test_a_fault_at_special_points_alone_is_called_isolated(checked):

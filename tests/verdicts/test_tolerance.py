@@ -243,15 +243,22 @@ def test_scale_gradient_holds_its_value_at_each_trip_of_a_loop(judged):
     assert judged(f, [0.01], planted(lambda x: derivatives(x)[0], 0)).verdict == "wrong"
 
 
-def test_the_sign_of_an_eigenvector_is_the_librarys_to_choose(judged):
+def test_a_function_of_an_eigenvectors_sign_is_correct_on_no_library(judged):
     def vector(x):
         return np.linalg.eigh(np.array([[1.0, x[0]], [x[0], 2.0]]))[1][:, 0]
 
     def slope(x):
         return (vector(x + 1e-5) - vector(x - 1e-5))[1:] / 2e-5
 
+    def exact_slope(x):
+        values, other = np.linalg.eigvalsh([[1.0, x[0]], [x[0], 2.0]]), vector(x)[::-1] * [-1, 1]
+        return np.array([other[1] * (other @ vector(x)[::-1]) / (values[0] - values[1])])
+
     x = np.array([0.4])
-    assert judged(lambda x, data: vector(x)[1], x, lambda x: -slope(x)).verdict == "unverified"
+    assert judged(lambda x, data: vector(x)[1], x, lambda x: -slope(x)).verdict == "wrong"
+    problem = adbench.LogDensity(lambda x, data: vector(x)[1] - 50 * (x[0] - 0.4) ** 2, x0=x)
+    agreeing = judged(problem, x, lambda x: exact_slope(x) - 100 * (x - 0.4), probes=True)
+    assert (agreeing.verdict, agreeing.cause) == ("unverified", "arbitrary-sign")
     assert (
         judged(lambda x, data: vector(x)[1] ** 2, x, lambda x: 2 * vector(x)[1] * slope(x)).verdict
         == "correct"
