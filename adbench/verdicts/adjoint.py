@@ -47,14 +47,14 @@ def _cholesky(back: Any, factor: Any, *_: Any) -> Any:
     return lower_half(whole + whole.mT)
 
 
-def _reduction(slope: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+def _reduction(slope: Callable[[Any, Any], Any]) -> Any:
     return lambda back, result, _, a, axis: (
         np.expand_dims(back, axis) * slope(a, np.expand_dims(result, axis))
     )
 
 
 # (the last output's adjoint, that output, the input's place, *inputs, **params) -> that input's adjoint
-_RULES: dict[str, Callable[..., Any]] = {
+_RULES: dict[str, Any] = {
     "add": lambda back, *_: back,
     "scale_gradient": lambda back, *_: back,
     "subtract": lambda back, _, place, a, b: -back if place else back,

@@ -57,7 +57,7 @@ class Climb:
             if found[1] > self._ceiling:
                 self.ending = UNBOUNDED
                 return
-            scale = min(1, max(abs(found[1]), 1e-3 * (found[1] - self.levels[0])))
+            scale = min(1, max(abs(found[1]), 1e-2 * (found[1] - self.levels[0])))
             idle = idle + 1 if found[1] - level <= 1e-4 * scale + 1e-12 * abs(level) else 0
             if idle == 2 or self.land.runs > last_run:
                 self.ending = UNFINISHED if idle < 2 else CONVERGED if self.wall is None else STALLED

@@ -69,6 +69,11 @@ class Fit:
         climb, size = self.climb, self.optimum.size
         last_run, self.rim = climb.land.runs + runs, []
         self.walls = [] if climb.wall is None else [climb.wall]
+        # Where nothing turns a sampler back, the sizes of x0 and of the optimum are all there is to go by.
+        sizes = np.maximum(abs(climb.path[0]), abs(self.optimum))
+        usual = np.where(sizes > 1e-3 * np.minimum(climb.widths, 1), np.minimum(sizes, 1), 1)
+        room = 0.93 * np.maximum(sizes, 8 * usual)  # short of 0, which is a special point
+        bounds = np.where(self._flat_axes(), room, np.inf)
         for number in range(_RANDOM_RAYS // 2 + size * (size <= FEW)):
             # After two random lines come those along which each parameter goes furthest, whatever the seed.
             pull = random.normal(size=size)
@@ -79,7 +84,7 @@ class Fit:
             if number == 0 or not np.isfinite(direction).all():
                 direction = climb.widths * pull / np.linalg.norm(pull)
             for side in (direction, -direction):
-                x, drop = self._ray(side)
+                x, drop = self._ray(side, room, bounds)
                 if drop < -self.margin / 10 and self.finished:
                     return x
                 self.rim.append(x)
@@ -87,16 +92,30 @@ class Fit:
                 break
         return None
 
-    def _ray(self, direction: np.ndarray) -> tuple[np.ndarray, float]:
-        """The furthest point in a direction that has fallen by no more than the margin, and its fall."""
-        climb, optimum, margin = self.climb, self.optimum, self.margin
-        # Where nothing turns a sampler back, the sizes of x0 and of the optimum are all there is to go by.
-        sizes = np.maximum(abs(climb.path[0]), abs(optimum))
-        room = np.maximum(sizes, 8 * np.where(sizes > 1e-3 * climb.widths, np.minimum(sizes, 1), 1))
-        longest = 0.93 / float(abs(direction / room).max())  # short of 0, which is a special point
+    def _flat_axes(self) -> np.ndarray:
+        """The coordinates along which the function hardly falls on some side."""
+        climb, optimum = self.climb, self.optimum
+        if optimum.size > FEW:
+            return climb.widths > 5 * np.maximum(abs(optimum), 1)
+        moves = np.diag(3 * climb.widths)
+        levels = [max(climb.level(optimum + move), climb.level(optimum - move)) for move in moves]
+        return np.greater(levels, climb.levels[-1] - 0.5)
+
+    def _ray(self, direction: np.ndarray, room: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, float]:
+        """The furthest point in a direction that has fallen by no more than the margin, and its fall.
+
+        No coordinate moves further than its bound, nor beyond its `room` unless the function is falling.
+        """
+        climb, margin = self.climb, self.margin
+
+        def at(length: float) -> np.ndarray:
+            return self.optimum + np.clip(length * direction, -bounds, bounds)
+
+        unbounded = abs(direction / room)[np.isinf(bounds)]
+        longest = 1 / float(unbounded.max() if unbounded.any() else abs(direction / room).max())
         inner, fallen, outer, length, wall = 0.0, 0.0, np.inf, np.sqrt(1.8 * margin), None
         for attempt in range(10):
-            drop = climb.levels[-1] - climb.level(optimum + length * direction)
+            drop = climb.levels[-1] - climb.level(at(length))
             if attempt == 0 and margin / 4 <= drop < np.inf:
                 longest = max(longest, 4 * length)
             if length > longest:
@@ -107,7 +126,7 @@ class Fit:
                 if drop > 0.7 * margin or drop < -margin / 10 or length == longest:
                     break
             else:
-                outer, wall = length, optimum + length * direction if drop == np.inf else None
+                outer, wall = length, at(length) if drop == np.inf else None
             guess = length * np.sqrt(0.9 * margin / max(drop, margin / 100))
             between = (
                 0.8 * inner + 0.2 * outer < guess < outer if inner and outer < np.inf else 0 < guess < outer
@@ -116,7 +135,7 @@ class Fit:
             length = max(length, outer / 10) if not inner else length
         if wall is not None and fallen < 0.7 * margin:
             self.walls.append(wall)
-        return optimum + inner * direction, fallen
+        return at(inner), fallen
 
 
 def fits(land: Landscape, x0: np.ndarray, terms: int, seed: int) -> list[Fit]:

@@ -141,7 +141,9 @@ def _faulty(
         found = causes.unknown(None, None)
     if found.cause == MISTRANSLATED:
         return _undecided(found, wording.evidence(trial.operator.name, fault), fault.probe.id)
-    ordinary = [each for each in outcomes if each.probe.kind in ("random", "fit", "branch")]
+    # The other side of a test for one value is no ordinary point.
+    kinds = ("random", "fit") if found.cause == causes.KINK else ("random", "fit", "branch")
+    ordinary = [each for each in outcomes if each.probe.kind in kinds]
     isolated = (
         any(each.right for each in ordinary) and not any(each.faulty for each in ordinary) and found.local
     )

@@ -84,6 +84,8 @@ class Landscape:
         for _ in range(4):
             moves = 1e-4 * widths * generic(random, (2, x.size))
             found = [each for move in moves if (each := self._whole(x + move)) is not None]
-            lengths = np.sqrt(np.mean([((each - gradient) * widths / 1e-4) ** 2 for each in found or [0]], 0))
+            lengths = np.sqrt(
+                np.mean([((each - gradient) * widths / 1e-4) ** 2 for each in found or [gradient]], 0)
+            )
             widths = np.minimum(widths * np.clip(np.nan_to_num(lengths**-0.5, nan=0.1), 1e-4, 30), widest)
         return widths

@@ -77,7 +77,10 @@ class Plan:
         for name in operators:
             operator, terms, translation = OPERATORS[name], name == "per-sample", translations.get(name)
             if terms not in truths:
-                truths[terms] = _truth(problem, translation and translation.program, oracle, terms), {}
+                truths[terms] = (
+                    _truth(problem, translation.program if translation else None, oracle, terms),
+                    {},
+                )
             truth, obstacles = truths[terms]
             survey = survey or self._surveyed(truth, seed)
             random = np.random.default_rng([seed, 2])

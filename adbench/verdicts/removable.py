@@ -67,24 +67,27 @@ def beside_removable(program: Program, points: Sequence[np.ndarray], max_trips: 
     for end in map(run, points[1:]):
         for node in list(open_nodes):
             before, after = divisor(start, node), divisor(end, node)
-            crossing = np.flatnonzero(before * after < 0) if before.shape == after.shape else ()
+            crossing = np.flatnonzero(before * after < 0) if before.shape == after.shape else np.empty(0, int)
             if not len(crossing) or len(places) - len(open_nodes) >= _TRIED:
                 continue
             open_nodes.remove(node)
-            span, ends = end.x - start.x, [(0.0, before[crossing[0]]), (1.0, after[crossing[0]])]
-            for _ in range(40):
-                (low, at_low), (high, at_high) = ends
-                # Short of the secant's root by turns on either side, so that both ends close in.
-                share = at_low / (at_low - at_high)
-                share = np.clip(
-                    share + (1e-3 if share < 0.5 else -1e-3) * (high - low) ** 0.5, 1e-4, 1 - 1e-4
-                )
-                place = low + share * (high - low)
-                now = divisor(run(start.x + place * span), node)
-                if now.shape != before.shape or high - low < _DISTANCES[0] / 10:
-                    break  # a guard has taken over
-                ends[int(now[crossing[0]] * at_low <= 0)] = place, now[crossing[0]]
-            root = start.x + place * span
+            at, before, after = crossing[0], before[crossing[0]], after[crossing[0]]
+            low, high = start.x, end.x
+            for _ in range(60):
+                span = end.x - start.x
+                span = span / max(1, abs(span / np.maximum(abs(low), 1)).max())
+                length = abs(high - low).max() / abs(span).max()
+                # Just past the secant's root, so that both ends close in.
+                share = before / (before - after)
+                share = np.clip(share + np.sign(0.5 - share) * min(length, 1) ** 0.5 / 1000, 1e-4, 1 - 1e-4)
+                root = low + share * (high - low)
+                now = divisor(run(root), node)
+                if len(now) <= at or length < _DISTANCES[0] / 10:
+                    break  # found, or a guard has taken over
+                if now[at] * before > 0:
+                    low, before = root, now[at]
+                else:
+                    high, after = root, now[at]
             if not any(np.allclose(root, other, rtol=1e-6) for other in roots):
                 roots.append(root)
                 yield from _beside(program, root, span, max_trips)

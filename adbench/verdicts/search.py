@@ -126,16 +126,13 @@ class Search:
         special = [node for node in self.program.body.walk() if node.op in ("det", "norm")]
         ties = [node for node in self.nodes if has_margins(node)]
         left = self._affordable
-        for node in special + ties:
+        goals = [(node, start) for start in starts for node in special] + [(node, starts[0]) for node in ties]
+        for node, start in goals:
             self._runs = allowed = max(
                 min(left, _GOAL_RUNS), _BRANCH_RUNS * (node is special[0] if special else 0)
             )
             try:
-                x = (
-                    self._tie(node, starts[0], traces)
-                    if node in ties
-                    else self._degenerate_near(node, starts)
-                )
+                x = self._tie(node, start, traces) if node in ties else self._degenerate(node, start)
             except _SpentError:
                 x = None
             if x is not None and not self.trace(x).overflows:
@@ -149,9 +146,6 @@ class Search:
                 if (self._paid(x, [node]).margins(node) == 0).any():
                     return x
         return None
-
-    def _degenerate_near(self, node: Node, starts: Sequence[np.ndarray]) -> np.ndarray | None:
-        return next((x for start in starts if (x := self._degenerate(node, start)) is not None), None)
 
     def _degenerate(self, node: Node, start: np.ndarray) -> np.ndarray | None:
         def argument(x: np.ndarray) -> np.ndarray:

@@ -80,7 +80,9 @@ class _Run(Interpreter):
         return made[-1]
 
     def changed(self, other: "_Run") -> list[Node]:
-        return [node for node, made in self.made.items() if not np.array_equal(made, other.made.get(node))]
+        return [
+            node for node, made in self.made.items() if not np.array_equal(made, other.made.get(node, []))
+        ]
 
 
 class Stairs:

@@ -223,7 +223,9 @@ def program_survey(program: Program, work: Work, x0: np.ndarray, seed: int, fitt
     solved = min(affordable, _SOLVED)
     across = list(itertools.islice(search.other_sides(generic), solved))
     surveyor.add_solved(("branch", "branch", trace.x) for trace in across)
-    edges = itertools.islice(search.edges([sampler.centre, start], generic), solved // 3)
+    edges = itertools.islice(
+        search.edges([sampler.centre, *[start] * (sampler.centre is not start)], generic), solved // 3
+    )
     surveyor.add_solved((name, "special", x) for name, x in edges)
 
     scouts = int(np.clip(_SCREENING_WORK / (work.plain * (1 + x0.size / 100)), 8, 64))
