@@ -28,7 +28,7 @@ ARRAYS = [
     ("cast", (A * 3,), {"dtype": "int"}),
     ("cast", (np.arange(3),), {"dtype": "float"}),
     ("scale_gradient", (A, np.float64(2)), {}),
-    ("detach", [(3,)], {}),
+    ("detach", (A,), {}),
     *((op, (A > 0, B > 0), {}) for op in ("logical_and", "logical_or", "logical_xor")),
     ("logical_not", (A > 0,), {}),
     *((op, (A > 0,), {"axis": (1,)}) for op in ("any", "all")),
