@@ -9,7 +9,7 @@ from . import failures, page
 from .guard import Guard
 from .requests import RunRequest, SweepRequest
 from .responses import refusals
-from .routes import catalog, runs, sweeps
+from .routes import catalog, history, runs, sweeps
 from .service import Service
 
 
@@ -27,7 +27,7 @@ def create_app(service: Service, token: str | None = None) -> FastAPI:
     app.state.service = service
     # This only describes the token in the OpenAPI document. The guard demands it.
     security = [Depends(HTTPBearer(auto_error=False))] if token else []
-    for router in (runs.router, sweeps.router, catalog.router):
+    for router in (runs.router, sweeps.router, history.router, catalog.router):
         app.include_router(router, dependencies=security, responses=refusals(401, 403, 503))
     app.include_router(catalog.open_router, responses=refusals(403, 503))
     app.include_router(page.router)

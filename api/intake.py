@@ -12,6 +12,8 @@ from adbench.errors import InputError
 from adbench.problem.definition import Problem
 from adbench.problems import Catalog, Entry
 from adbench.problems.usercode import blamed_on_user
+from adbench.reports import changes, diff
+from adbench.store import Store
 from adbench.store.queue import Job
 from adbench.sweeps import grid
 from adbench.tables.result import new_run_id
@@ -58,6 +60,15 @@ class Intake:
             state = {"runtime": runtime.name, "available": not faults, "detail": detail, "default": True}
             backends += [{"name": name, **state} for name in runtime.backends]
         return {"backends": backends}
+
+    @explained
+    def compare(
+        self, folder: str | None, out: str, before: str, after: str, threshold: float, as_page: bool
+    ) -> Any:
+        """Here, because two large runs take seconds to load."""
+        old, new = map(Store(out, create=False).load, (before, after))
+        found = diff.diff(old, new, threshold)
+        return changes.page(found, old, new) if as_page else found.document()
 
     @explained
     def fingerprint(self, folder: str | None, kind: str, body: bytes) -> str:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from adbench.reports.diff import Change
 from adbench.store.status import STATUSES
 from adbench.tables.columns import COLUMNS, VERDICTS
 
@@ -88,6 +89,8 @@ class Run(_Detailed):
 class Sweep(_Detailed):
     crossovers: list[str] = Field([], description="Where one backend overtakes another, in words.")
     run_ids: list[str] = Field([], description="Each comparison, once the sweep is done.")
+    notes: list[str] = Field([], description="The faults and warnings of its runs.")
+    reused: int = Field(0, description="How many of its runs an earlier sweep had stored.")
 
 
 class _Page(BaseModel):
@@ -102,6 +105,10 @@ class SweepPage(_Page):
     sweeps: list[Listed]
 
 
+class HistoryPage(_Page):
+    jobs: list[Listed] = Field(description="A sweep's `command` is `sweep`.")
+
+
 class Event(BaseModel):
     model_config = _example(number=1, time="2026-01-05T09:30:00+00:00", message="Queued")
 
@@ -114,6 +121,19 @@ class Events(BaseModel):
     status: Status
     progress: str | None
     events: list[Event]
+
+
+class Difference(BaseModel):
+    """What `adbench diff --json` prints."""
+
+    before: str
+    after: str
+    answer: str
+    function: str = Field(description="How the function changed. Empty if it did not.")
+    function_regression: bool = Field(description="Whether no other problem, sizes or data explain that.")
+    rows: list[Change]
+    environment: dict[str, tuple[str | None, str | None]] = Field(description="Each entry that differs.")
+    warnings: list[str]
 
 
 class Size(BaseModel):

@@ -51,7 +51,7 @@ class Runner:
         sweep = sweeps.run(entry.build, grid, settings, store, name=entry.id, fresh=fresh, **self._controls)
         # The job keeps copies, because a later sweep of the same sizes writes to the same folder.
         documents = {name: (sweep.folder / name).read_bytes().decode() for name in ("sweep.csv", "sweep.svg")}
-        outcome = {"crossovers": sweep.crossovers, "run_ids": sweep.run_ids}
+        outcome = {name: getattr(sweep, name) for name in ("crossovers", "run_ids", "notes", "reused")}
         return {"answer": sweep.answer, "documents": {**documents, "outcome": outcome}}
 
 

@@ -67,7 +67,7 @@ class Service:
             job["progress"] = f"Waiting: {self.dispatcher.trouble}"
         return _with_failure(job, failures)
 
-    def page(self, kind: str, limit: int, **filters: Any) -> tuple[list[dict[str, Any]], str | None]:
+    def page(self, kind: str | None, limit: int, **filters: Any) -> tuple[list[dict[str, Any]], str | None]:
         """Some jobs, newest first, and the `before` that gives the next page if there is one."""
         failures = dict(self.dispatcher.unrecorded)
         jobs = [_with_failure(job, failures) for job in self.store.runs(limit + 1, kind=kind, **filters)]

@@ -1,13 +1,17 @@
 """`adbench runs`, `show` and `diff`."""
 
-import dataclasses
-from typing import Annotated
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from adbench.cli import options, output
 from adbench.cli.compare import present
 from adbench.cli.options import DEFAULT_OUT, Format
+
+if TYPE_CHECKING:
+    from adbench.tables.result import Result
 
 _RUN_HELP = "A run's id, the start of one, or latest."
 
@@ -67,7 +71,9 @@ def show(
 
 def diff(
     *,
-    before: Annotated[str, typer.Argument(metavar="RUN_A", help=f"The earlier run. {_RUN_HELP}")],
+    before: Annotated[
+        str, typer.Argument(metavar="RUN_A", help="The earlier run: an id, latest, or its folder.")
+    ],
     after: Annotated[str, typer.Argument(metavar="RUN_B", help="The later run.")],
     threshold: Annotated[
         float, typer.Option(metavar="PERCENT", min=0, help="Smaller changes in time do not count.")
@@ -75,19 +81,24 @@ def diff(
     out: options.Out = DEFAULT_OUT,
     form: Format,
 ) -> int:
-    """Show what changed between two runs: verdicts, times and the environment.
+    """Show what changed between two runs: the function, verdicts, times and the environment.
 
-    Exits with 1 if a verdict got worse or a correct backend got significantly slower, and else with 0.
+    Exits with 1 if the function changed, a verdict got worse or a correct backend got slower, else with 0.
     """
-    from adbench.cli import changes
-    from adbench.reports import jsonform
+    from adbench.reports import changes
     from adbench.reports.diff import diff as changes_between
-    from adbench.store import Store
 
-    store = Store(out, create=False)
-    found = changes_between(store.load(before), store.load(after), threshold / 100)
+    found = changes_between(_load(before, out), _load(after, out), threshold / 100)
     if form.json:
-        output.write_json(jsonform.plain(dataclasses.asdict(found) | {"answer": found.answer}))
+        output.write_json(found.document())
     else:
         output.show(changes.digest(found), form.markdown)
     return found.exit_status
+
+
+def _load(run: str, out: Path) -> "Result":
+    from adbench.store import Store, folders
+
+    if "/" in run or (run not in ("", "latest") and os.path.isdir(run)):
+        return folders.load(Path(run).expanduser())
+    return Store(out, create=False).load(run)

@@ -39,10 +39,9 @@ def sweep(
     with output.working(quiet) as progress, file.read() as (data, notes):
         from adbench import sweeps
         from adbench.loading import load_factory
-        from adbench.reports import jsonform, matrix
-        from adbench.reports.content import Digest
+        from adbench.reports import jsonform
         from adbench.store import Store
-        from adbench.sweeps.grid import column
+        from adbench.sweeps import report
 
         factory = load_factory(spec) if data is None else functools.partial(load_factory(spec), data=data)
         found = sweeps.run(
@@ -66,13 +65,10 @@ def sweep(
         about |= {"notes": found.notes, "crossovers": found.crossovers, "answer": found.answer}
         output.write_json(jsonform.plain(about) | {"table": jsonform.records("sweep", found.table)})
         return found.exit_status
-    notes = list(found.notes)
+    told = {name: getattr(found, name) for name in ("answer", "crossovers", "notes", "reused")}
+    digest = report.digest(spec, found.table, grid, **told)
     if found.reused:
-        notes.append(
-            f"{found.reused} of {len(found.run_ids)} runs were stored already. --fresh measures them again."
-        )
-    notes += found.crossovers or ["No two correct backends change places at these sizes."]
-    table = matrix.table(f"{spec}: time per call", found.table, {name: column(name) for name in grid})
+        digest.notes[-1] += " --fresh measures them again."
     where = f"Table and plot: {output.short_path(found.folder)}"
-    output.show(Digest([table], [matrix.LEGEND, *notes], found.answer), form.markdown, where)
+    output.show(digest, form.markdown, where)
     return found.exit_status

@@ -29,9 +29,11 @@ def entries_of(id: str, module: ModuleType) -> list[Entry]:
     """The only problem, or the one named `problem`, gets `id`. Any other gets `id.name`."""
     found = offered(module)
     if not found:
+        own = [name for name, value in vars(module).items() if _is_own_function(value, module.__name__)]
         raise InputError(
-            "It defines no problem. Add `problem = adbench.LogDensity(...)`, or a function `problem` that "
-            "returns one. Start its name with _ if it is only a helper file."
+            "It defines no problem. Add these lines, with your data and the number of parameters:\n"
+            f"    import adbench\n    problem = adbench.LogDensity({own[-1] if own else 'f'}, data, dim=2)\n"
+            "The function takes (x, data). Start the file's name with _ if it is only a helper."
         )
     # A factory that needs arguments is a helper of the file's other problems, if it has any.
     found = {name: value for name, value in found.items() if not _required(value)} or found
@@ -61,8 +63,11 @@ def entry_of(id: str, target: Any, fallback: str | None = None) -> Entry:
 def _makes_problems(name: str, value: Any, module_name: str) -> bool:
     if name == "problem":
         return callable(value)
-    is_own_function = inspect.isfunction(value) and value.__module__ == module_name
-    return is_own_function and (name == "build" or name.endswith("_problem"))
+    return _is_own_function(value, module_name) and (name == "build" or name.endswith("_problem"))
+
+
+def _is_own_function(value: Any, module_name: str) -> bool:
+    return inspect.isfunction(value) and value.__module__ == module_name
 
 
 def _required(target: Any) -> list[str]:

@@ -100,6 +100,7 @@ def inline(document: str) -> str:
     assert start is not None
     body = re.sub(r'<g id="[^"]*"|<style.*?</style>', _unnamed, document[start.end() :])
     body = body.replace(f": {INK}", ": currentColor").replace(f": {RULE}", f": var(--rule, {RULE})")
+    body = body.replace("fill: #ffffff", "fill: none")  # a file's white ground
     return f'<svg {start[1]} stroke-linejoin="round">{body}'
 
 

@@ -56,6 +56,7 @@ class Digest:
     tables: list[Table]
     notes: list[str]
     answer: str
+    findings: list[str] = field(default_factory=list)  # what matters next after the answer
 
 
 @dataclass

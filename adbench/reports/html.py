@@ -56,6 +56,13 @@ def fill(template: str, result: Result, **more: Any) -> str:
     )
 
 
+def render_digest(digest: content.Digest, command: str, title: str, mood: str, svgs: dict[str, str]) -> str:
+    """The page for several runs. `svgs` are its plots by caption, and `mood` colours the answer."""
+    shown = {caption: _element(svg) for caption, svg in svgs.items()}
+    template = _templates().get_template("digest.html")
+    return template.render(digest=digest, command=command, title=title, mood=mood, plots=shown)
+
+
 def load() -> None:
     """Do the one-off work of the first report, for a caller that has idle time before it needs one."""
     _templates().get_template("report.html")

@@ -38,7 +38,7 @@ def render(result: Result) -> str:
 def render_digest(digest: content.Digest) -> str:
     blocks = _answers(digest.answer)
     blocks += [f"#### {escape(data.title)}\n\n{table(data)}" for data in digest.tables]
-    return "\n\n".join([*blocks, _bullets(digest.notes)]) + "\n"
+    return "\n\n".join([*blocks, _bullets(digest.notes + digest.findings)]) + "\n"
 
 
 def table(data: content.Table) -> str:

@@ -1,22 +1,34 @@
 """The plots of a run and of a sweep, as SVG."""
 
 import math
+import re
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.lines import Line2D
 
 from adbench.reports import canvas
 from adbench.tables import formatting
 
 # Told apart with the common kinds of colour blindness, on light and dark pages.
-_COLOURS = (
-    *("#2f7ed8", "#e08a00", "#12a37f", "#b765c9", "#8a6d55"),
-    *("#4cc0e0", "#9aa520", "#f07fa0", "#6c66d9", "#8892a0"),
-)
-_MARKERS = "osD^v"
+_STYLES = {
+    "forwarddiff": ("#2f7ed8", "o"),
+    "reversediff": ("#e08a00", "s"),
+    "reversediff-compiled": ("#12a37f", "D"),
+    "torch": ("#b765c9", "^"),
+    "jax": ("#8a6d55", "v"),
+    "gradient": ("#4cc0e0", "P"),
+    "mooncake": ("#9aa520", "h"),
+    "zygote": ("#f07fa0", "p"),
+    "enzyme": ("#6c66d9", "d"),
+}
+_UNKNOWN = ("#8892a0", "o")
+# A variant has its backend's colour, mixed with this share of white or, below zero, of black.
+_SHADES = ((0.45, "<"), (-0.3, ">"), (0.25, "*"), (-0.15, "d"), (0.6, "p"), (-0.42, "h"))
 _FAULT = "#d9403a"
 # Inches for one character of a label, and for one line of a legend.
 _CHARACTER, _LINE = 0.076, 0.22
@@ -25,11 +37,20 @@ Styles = dict[str, tuple[str, str]]
 
 
 def styles(backends: Iterable[str]) -> Styles:
-    """A colour and a marker for each backend, the same in every plot of a report."""
-    return {
-        name: (_COLOURS[index % len(_COLOURS)], _MARKERS[(index + index // len(_COLOURS)) % len(_MARKERS)])
-        for index, name in enumerate(dict.fromkeys(backends))
-    }
+    """A colour and a marker for each backend, which follow from its name and so hold from run to run."""
+    found: Styles = {}
+    for name in dict.fromkeys(backends):
+        colour, _ = plain = _STYLES.get(re.split("[:#]", name)[0], _UNKNOWN)
+        first = zlib.crc32(name.encode(errors="replace")) % len(_SHADES)
+        shades = [(_shaded(colour, share), marker) for share, marker in _SHADES[first:] + _SHADES[:first]]
+        # Of two variants that would look alike in one plot, the second takes the next shade.
+        free = (shade for shade in shades if shade not in found.values())
+        found[name] = plain if name in _STYLES else next(free, shades[0])
+    return found
+
+
+def _shaded(colour: str, share: float) -> str:
+    return to_hex([part + abs(share) * ((share > 0) - part) for part in to_rgb(colour)])
 
 
 def time_per_call(rows: list[Any], style: Styles) -> str:
@@ -52,6 +73,25 @@ def time_per_call(rows: list[Any], style: Styles) -> str:
         for text, row in zip(axes.get_yticklabels(), rows):
             text.set_color(_FAULT if row.verdict == "wrong" else canvas.INK)
         axes.set_ylim(len(rows) - 0.5, -0.7)
+        axes.set_xlabel("time per call")
+        return canvas.svg(drawing)
+
+
+def before_and_after(times: dict[str, tuple[float, float]]) -> str:
+    """Each backend's time per call in two runs: a ring for the earlier one, and a dot for the later."""
+    style, labels = styles(times), [formatting.one_line(backend) for backend in times]
+    least, most = min(map(min, times.values())), max(map(max, times.values()))
+    span = max(most / least, 3.0)
+    with canvas.figure(0.7 + 0.4 * len(times)) as drawing:
+        axes = canvas.add_axes(drawing, min(2.2, 0.2 + _CHARACTER * max(map(len, labels))), 0.6)
+        canvas.log_axis(axes, "x", least / span**0.1, least * span**1.1, formatting.duration)
+        for place, (backend, pair) in enumerate(times.items()):
+            colour = style[backend][0]
+            axes.plot(pair, [place, place], color=colour, linewidth=1.5)
+            axes.plot(pair[0], place, "o", color=colour, markersize=11, markerfacecolor="none")
+            axes.plot(pair[1], place, "o", color=colour, markersize=6)
+        axes.set_yticks(range(len(times)), labels)
+        axes.set_ylim(len(times) - 0.5, -0.5)
         axes.set_xlabel("time per call")
         return canvas.svg(drawing)
 

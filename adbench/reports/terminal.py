@@ -51,7 +51,7 @@ def show_digest(console: Console, digest: content.Digest, where: str = "") -> No
         line(console, data.title, "bold")
         table(console, data)
         console.line()
-    for note in digest.notes:
+    for note in digest.notes + digest.findings:
         paragraph(console, note, first="- ", indent="  ")
     if where:
         line(console, where, "dim")

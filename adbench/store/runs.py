@@ -119,12 +119,13 @@ class Store:
         status: str | None = None,
         *,
         before: str | None = None,
-        kind: str = "run",
+        kind: str | None = "run",
     ) -> list[dict[str, Any]]:
         """Runs, newest first: id, status, problem, command, created, finished, dim, answer, error and sizes.
 
         `before` is the id at which the last page ended. Unlike `offset`, it costs nothing however deep
-        the page is, and is not shifted by new runs. `kind="sweep"` lists the service's sweeps instead.
+        the page is, and is not shifted by new runs. `kind="sweep"` lists the service's sweeps instead,
+        and None lists both.
         """
         if status is not None and status not in STATUSES:
             raise InputError(f"There is no status {status!r}. Choose from: {', '.join(STATUSES)}.")
@@ -139,7 +140,7 @@ class Store:
             "number < (SELECT number FROM runs WHERE id = ?)": before,
         }
         given = {condition: storable(value) for condition, value in filters.items() if value is not None}
-        query = f"SELECT * FROM runs WHERE {' AND '.join(given)} ORDER BY number DESC LIMIT ? OFFSET ?"
+        query = f"SELECT * FROM runs WHERE {' AND '.join(given) or 1} ORDER BY number DESC LIMIT ? OFFSET ?"
         page = (-1 if limit is None else min(limit, _LARGEST_INTEGER), min(offset, _LARGEST_INTEGER))
         with self.database.reading() as connection:
             return [listed(row) for row in connection.execute(query, (*given.values(), *page))]

@@ -1,4 +1,4 @@
-"""The web page: three static files, which talk to the same routes as any other client."""
+"""The web page: static files, which talk to the same routes as any other client."""
 
 from collections.abc import Callable
 from importlib.resources import files
@@ -9,7 +9,10 @@ from fastapi import APIRouter, Response
 FILES = {
     "/": ("index.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
+    **{
+        f"/{name}.js": (f"{name}.js", "text/javascript")
+        for name in ("page", "elements", "client", "form", "view", "history")
+    },
 }
 
 router = APIRouter(include_in_schema=False)

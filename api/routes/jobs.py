@@ -124,7 +124,7 @@ def cancel(service: Service, job_id: str, kind: str) -> dict[str, Any]:
     return job
 
 
-def _done(service: Service, job_id: str, kind: str) -> dict[str, Any]:
+def done(service: Service, job_id: str, kind: str) -> dict[str, Any]:
     job = service.describe(job_id, kind)
     if job["status"] != "done":
         reason = job["error"] or job["progress"] or ""
@@ -163,7 +163,7 @@ def add_file_route(
     media_type = _MEDIA_TYPES[name.rpartition(".")[2]]
 
     def get_file(service: TheService, id: str) -> Response:
-        return Response(read(service, _done(service, id, kind), name), media_type=media_type)
+        return Response(read(service, done(service, id, kind), name), media_type=media_type)
 
     router.add_api_route(
         f"/{kind}s/{{id}}/{name}",

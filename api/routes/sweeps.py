@@ -4,6 +4,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
 
+from adbench.reports import csvfile
+from adbench.store.database import storable
+from adbench.sweeps import report
+
 from ..requests import SWEEP_EXAMPLES, SweepRequest
 from ..responses import Events, Sweep, SweepPage, refusals
 from ..service import Service
@@ -56,8 +60,20 @@ def _present(service: Service, job: dict[str, Any]) -> Sweep:
 
 
 def _read(service: Service, job: dict[str, Any], name: str) -> bytes:
-    return service.queue.document(job["number"], name).encode()
+    text = _report(service, job) if name == "report.html" else service.queue.document(job["number"], name)
+    return storable(text).encode()
 
 
-for _name in ("sweep.csv", "sweep.svg"):
+def _report(service: Service, job: dict[str, Any]) -> str:
+    from adbench.reports import html  # which loads the plotting library
+
+    rows, plot = (service.queue.document(job["number"], name) for name in ("sweep.csv", "sweep.svg"))
+    table, sweep = csvfile.table_of("summary", rows), _present(service, job)
+    told = sweep.model_dump(include={"answer", "crossovers", "notes", "reused"})
+    digest = report.digest(sweep.problem, table, job["request"]["grid"], **told)
+    mood = "correct" if (table["verdict"] == "correct").all() else "mixed"
+    return html.render_digest(digest, "sweep", sweep.problem, mood, {"Time per call, on log scales.": plot})
+
+
+for _name in ("sweep.csv", "sweep.svg", "report.html"):
     jobs.add_file_route(router, "sweep", _name, _read)

@@ -179,17 +179,20 @@ def test_sweep_gives_a_factory_the_data_and_says_what_it_reused(adbench, torch):
 def test_diff_is_a_gate(adbench):
     store = Store("results")
     store.save(samples.result([samples.row("a", 1.0), samples.row("b")], id="old"))
-    rows = [samples.row("a", 1.5), samples.row("b", verdict="wrong")]
+    rows = [samples.row("a", 2.5), samples.row("b", verdict="wrong")]
     store.save(samples.result(rows, environment={"versions": {"lib": "2.0"}}, id="new"))
     done = adbench("diff old new")
     assert done.status == 1
     assert "versions.lib: 1.0 -> 2.0" in done.out
-    assert done.out.splitlines()[-1] == "2 regressions: a is 1.50× slower; b went from correct to wrong."
-    assert [r["regression"] for r in strict(adbench("diff old new --json --threshold 60").out)["rows"]] == [
+    assert done.out.splitlines()[-1] == "2 regressions: a is 2.50× slower; b went from correct to wrong."
+    assert [r["regression"] for r in strict(adbench("diff old new --json --threshold 160").out)["rows"]] == [
         False,
         True,
     ]
     assert adbench("diff new old --markdown").status == 0
+    store.folder("old").rename("baseline")
+    assert adbench("diff baseline latest").out == done.out
+    assert adbench("diff ./baseline results/new --out nowhere").out == done.out
 
 
 def test_problems_doctor_and_export(adbench):

@@ -1,8 +1,12 @@
-"""The difference between two runs, as tables."""
+"""The difference between two runs, as tables and as a page."""
 
+import dataclasses
+
+from adbench.reports import content
 from adbench.reports.content import Cell, Column, Digest, Table
 from adbench.reports.diff import Change, Diff
 from adbench.tables import formatting
+from adbench.tables.result import Result
 
 # Enough of a hash to see that it changed.
 _HASH_LENGTH = 12
@@ -10,14 +14,41 @@ _HASH_LENGTH = 12
 
 def digest(diff: Diff) -> Digest:
     tables = [
-        _rows(f"{operator}: {diff.before} -> {diff.after}", [r for r in diff.rows if r.operator == operator])
-        for operator in dict.fromkeys(row.operator for row in diff.rows)
+        _rows(f"{operator}: {diff.before} -> {diff.after}", rows)
+        for operator, rows in _operators(diff).items()
     ]
     notes = [
         f"{name}: {_shown(name, old)} -> {_shown(name, new)}" for name, (old, new) in diff.environment.items()
     ]
     warnings = [f"Warning: {warning}" for warning in diff.warnings]
     return Digest(tables, (notes or ["The environment is the same."]) + warnings, diff.answer)
+
+
+def page(diff: Diff, before: Result, after: Result) -> str:
+    # Imported here, since a terminal has no need of the plotting library.
+    from adbench.reports import html, plots
+
+    svgs = {}
+    for operator, rows in _operators(diff).items():
+        if times := {
+            row.backend: (row.seconds_before or 0, row.seconds_after or 0) for row in rows if row.time
+        }:
+            svgs[f"The {operator}: a ring is before, and a dot after."] = plots.before_and_after(times)
+    shown = dataclasses.replace(
+        digest(diff),
+        tables=[_rows(operator, rows) for operator, rows in _operators(diff).items()],
+        findings=[
+            f"{when}: {content.heading(result)}, run {result.run['id']}. {result.answer}"
+            for when, result in (("Before", before), ("After", after))
+        ],
+    )
+    title = " and ".join(dict.fromkeys(result.run["problem"] for result in (before, after)))
+    mood = "wrong" if diff.exit_status else "mixed" if diff.function else "correct"
+    return html.render_digest(shown, "diff", title, mood, svgs)
+
+
+def _operators(diff: Diff) -> dict[str, list[Change]]:
+    return {each.operator: [row for row in diff.rows if row.operator == each.operator] for each in diff.rows}
 
 
 def _rows(title: str, rows: list[Change]) -> Table:
