@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from adbench.backends.julia.family import Family, Limit
 from adbench.backends.julia.syntax import Expr, Rank, call, infix, literal, prefix
+from adbench.program import composites
 from adbench.program.graph import Node
 
 
@@ -105,6 +106,11 @@ def row_of(node: Node) -> Row:
 
 def plain(node: Node, operands: Sequence[Expr], *, dotted: bool = False) -> Expr:
     """The operation on numbers or, if `dotted`, on arrays, fused with the broadcasts around it."""
+    if composites.is_marked(node):
+        operands = [
+            each if value.constant is not None else call("primal", each, dotted=dotted)
+            for each, value in zip(operands, node.inputs)
+        ]
     return _spell(row_of(node), _arguments(node, operands), dotted)
 
 

@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from adbench.frontends.numpy.assignment import refuse_changing_data
-from adbench.frontends.numpy.following import is_followed
+from adbench.frontends.numpy.following import is_followed, is_followed_if_traced
 from adbench.frontends.numpy.recompile import is_rewritten, twin_of
 from adbench.frontends.numpy.registry import dispatch, refuse_function, translation_of
-from adbench.frontends.numpy.slots import Contents
+from adbench.frontends.numpy.slots import UNDEFINED, Cell, Contents
 from adbench.frontends.numpy.trace import Loop, current, refuse
-from adbench.frontends.numpy.tracer import is_traced
+from adbench.frontends.numpy.tracer import Tracer, is_traced
 from adbench.frontends.numpy.views import of_numpy_type
+from adbench.problem.authorship import is_users_file
 
 CONTAINERS = (list, dict, set, collections.deque)
 _MUTATORS = frozenset(
@@ -40,6 +41,7 @@ _FRAME_READERS = (super, locals, globals, vars, dir, eval, exec)
 # The position of the iterable that each of these loops over.
 _LOOPING = {map: 1, functools.reduce: 1, itertools.starmap: 1, itertools.accumulate: 0}
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+_DEEPEST = 5  # objects may refer to each other in a ring
 
 
 def steps(iterable: Iterable[Any]) -> Iterator[Any]:
@@ -68,7 +70,29 @@ def _steps(iterator: Iterator[Any], loop: Loop) -> Iterator[Any]:
 
 def may_rewrite(function: Any) -> bool:
     """Whether capture follows `function` through its source: the user's code, and other packages'."""
-    return isinstance(function, FunctionType) and is_followed(function.__code__.co_filename)
+    if not isinstance(function, FunctionType):
+        return False
+    return is_followed(file := function.__code__.co_filename) or is_followed_if_traced(file)
+
+
+def may_depend(item: Any, depth: int = _DEEPEST) -> bool:
+    """Whether a tracer is the item, or is in its containers, its attributes or its closure."""
+    if isinstance(item, np.ndarray | Tracer):
+        return is_traced(item)
+    if not depth or isinstance(item, int | float | str | np.generic | type | ModuleType):
+        return False
+    parts: Iterable[Any]
+    if isinstance(item, list | tuple | dict):
+        parts, depth = item.values() if isinstance(item, dict) else item, depth + isinstance(item, tuple)
+    elif isinstance(item, FunctionType):
+        parts = [Cell(cell).read() for cell in item.__closure__ or ()]
+    elif isinstance(item, MethodType):
+        parts = [item.__self__]
+    elif _is_from(item, "adbench"):  # it stands in for an object that would hold a tracer
+        return item is not UNDEFINED
+    else:
+        parts = getattr(item, "__dict__", {}).values()
+    return any(may_depend(part, depth - 1) for part in parts)
 
 
 def touch_contents(container: Any, appending: bool = False) -> None:
@@ -139,6 +163,19 @@ def _is_from(item: Any, *packages: str) -> bool:
 def _rewritten(function: FunctionType) -> Callable[..., Any]:
     if is_rewritten(function):
         return function
+    if is_users_file(function.__code__.co_filename):
+        return followed(function)
+    return functools.partial(_in_library, function)
+
+
+def _in_library(function: FunctionType, /, *args: Any, **kwargs: Any) -> Any:
+    if is_followed_if_traced(function.__code__.co_filename) and not may_depend((function, args, kwargs)):
+        return function(*args, **kwargs)
+    return followed(function)(*args, **kwargs)
+
+
+def followed(function: Any) -> Callable[..., Any]:
+    """The function's rewritten twin, even if it has a translation."""
     twin = twin_of(function)
     if twin is None:
         return _with_routed_globals(function)
@@ -172,11 +209,14 @@ def _with_routed_globals(function: FunctionType) -> Callable[..., Any]:
 
 def _construct(cls: Any, /, *args: Any, **kwargs: Any) -> Any:
     made = cls.__new__(cls) if cls.__new__ is object.__new__ else cls.__new__(cls, *args, **kwargs)
+    if not isinstance(made, cls):
+        return made
+    cls = type(made)
     # A dataclass's __init__ has no source, so it has to be handed the rewritten __post_init__.
     finishing = hasattr(made, "__dict__") and hasattr(cls, "__post_init__")
     if finishing:
         vars(made)["__post_init__"] = call(made.__post_init__)
-    initialise = cls.__init__ if twin_of(cls.__init__) is None else call(cls.__init__)
+    initialise = call(cls.__init__) if may_rewrite(cls.__init__) and twin_of(cls.__init__) else cls.__init__
     initialise(made, *args, **kwargs)
     if finishing:
         del vars(made)["__post_init__"]
@@ -192,8 +232,13 @@ def _translated(function: Any, bound: tuple[Any, ...], /, *args: Any, **kwargs: 
     return function(*args, **kwargs)
 
 
+# The frames through which a library is entered. Each has the locals `function` and `args`.
+LIBRARY_ENTRIES = (_in_library.__code__, _translated.__code__)
+
+
 def _callback(argument: Any) -> Any:
-    return _rewritten(argument) if may_rewrite(argument) else argument
+    followed = isinstance(argument, FunctionType) and is_followed(argument.__code__.co_filename)
+    return _rewritten(argument) if followed else argument
 
 
 def _untranslated(function: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -21,6 +21,7 @@ from adbench.frontends.numpy.fidelity import (
 )
 from adbench.frontends.numpy.fold import Folder
 from adbench.frontends.numpy.library.labelled import labelled_like
+from adbench.frontends.numpy.obstacles import with_library_call
 from adbench.frontends.numpy.snapshot import digests, parts, snapshot
 from adbench.frontends.numpy.trace import Trace
 from adbench.frontends.numpy.tracer import Tracer, lift
@@ -86,14 +87,16 @@ def _record(
         try:
             with within_timeout(problem):
                 output, shape = _run(problem, trace, x, terms)
-        except AdbenchError:
+        except AdbenchError as error:
+            with_library_call(error, error)
             raise
         except SystemExit as error:
             raise as_users_error(problem, error) from error
         except Exception as error:
-            raise trace.refusal or _explain(problem, trace, error) from error
+            refusal = trace.refusal or _explain(problem, trace, error)
+            raise with_library_call(refusal, trace.refusal or error) from error
         if trace.refusal:
-            raise trace.refusal
+            raise with_library_call(trace.refusal, trace.refusal)
     body = trace.block(trace.root, (x,), (output,))
     folder = Folder(trace.loops)
     folder.fold(body)

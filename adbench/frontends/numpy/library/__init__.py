@@ -30,7 +30,7 @@ OPTIONAL = {
     "scipy.signal": "filters",
     "scipy.sparse": "sparse",
     "scipy.spatial": "distances",
-    "scipy.stats": "multivariate",
+    "scipy.stats": "samples",
 }
 
 

@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from adbench.frontends.numpy.following import is_in_composite
+from adbench.frontends.numpy.library import limits
 from adbench.frontends.numpy.library.arguments import converted, copied, known, translation
 from adbench.frontends.numpy.registry import dispatch, translates
 from adbench.frontends.numpy.trace import current, refuse
 from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_traced
 from adbench.problem import gradient_scaling
+from adbench.program import composites
 from adbench.program.primitives import PRIMITIVES
 
 # Beyond this, libraries gain nothing from multiplying the power out.
@@ -33,6 +36,18 @@ def _primitive(op: str) -> Callable[..., Any]:
     return lambda *operands: apply(op, *operands)
 
 
+def _comparison(op: str) -> Callable[..., Any]:
+    def compare(a: Any, b: Any) -> Any:
+        if op in ("equal", "not_equal") and any(each is None or isinstance(each, str) for each in (a, b)):
+            return np.full(np.broadcast_shapes(np.shape(a), np.shape(b)), op == "not_equal")[()]
+        outcome = apply(op, a, b)
+        if isinstance(outcome, Tracer) and is_in_composite():
+            composites.mark(current().scope.nodes[-1])
+        return outcome
+
+    return compare
+
+
 def _is_kind(item: Any, kinds: str) -> bool:
     if isinstance(item, float):
         return "f" in kinds
@@ -45,7 +60,10 @@ def _logical_on_booleans(op: str, logical: str) -> Callable[..., Any]:
 
 def _booleans_only(op: str) -> Callable[..., Any]:
     def logical(*operands: Any) -> Any:
-        if not all(_is_kind(each, "b") for each in operands):
+        booleans = [_is_kind(each, "b") for each in operands]
+        if op == "logical_and" and any(booleans) and not all(booleans):  # only the number's last bit is left
+            return converted(apply(op, *[asarray(each) % 2 for each in operands]), int)
+        if not all(booleans):
             refuse("A bitwise operation on numbers", "Compare first, as in (a > 0) & (b > 0).")
         return apply(op, *operands)
 
@@ -59,6 +77,8 @@ def _whole(op: str) -> Callable[..., Any]:
 for _op, _row in PRIMITIVES.items():
     if isinstance(_row.numpy, np.ufunc) and _row.elementwise:
         translation(_row.numpy)(_primitive(_op))
+for _op in ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal"):
+    translation(getattr(np, _op))(_comparison(_op))
 translation(np.add)(_logical_on_booleans("add", "logical_or"))
 translation(np.maximum)(_logical_on_booleans("maximum", "logical_or"))
 translation(np.multiply)(_logical_on_booleans("multiply", "logical_and"))
@@ -168,11 +188,6 @@ def _signbit(a: Any) -> Any:
     return (a < 0) | (np.divide(1.0, a) < 0)
 
 
-def _sinc(a: Any) -> Any:
-    angle = np.pi * where(a == 0, 1e-20, a)
-    return np.sin(angle) / angle
-
-
 formulas(
     {
         np.square: lambda a: power(a, 2),
@@ -184,7 +199,7 @@ formulas(
         np.fix: lambda a: np.trunc(a),
         np.fmod: lambda a, b: where(a < 0, -(-a % abs(b)), a % abs(b)),
         np.divmod: lambda a, b: (a // b, a % b),
-        np.modf: lambda a: (a - np.trunc(a), np.trunc(a)),
+        np.modf: lambda a: (where(np.isinf(a), 0.0, a - np.trunc(a)), np.trunc(a)),
         np.fmax: lambda a, b: where(np.isnan(a), b, where(np.isnan(b), a, np.maximum(a, b))),
         np.fmin: lambda a, b: where(np.isnan(a), b, where(np.isnan(b), a, np.minimum(a, b))),
         np.signbit: _signbit,
@@ -195,8 +210,8 @@ formulas(
         np.radians: lambda a: np.deg2rad(a),
         np.rad2deg: lambda a: a * (180 / np.pi),
         np.degrees: lambda a: np.rad2deg(a),
-        np.sinc: _sinc,
-        np.i0: lambda a: apply("i0e", a) * np.exp(abs(a)),
+        np.sinc: limits.sinc,
+        np.i0: lambda a: limits.bessel_i(0, a),
         np.isposinf: lambda a: a == np.inf,
         np.isneginf: lambda a: a == -np.inf,
         np.nan_to_num: _nan_to_num,

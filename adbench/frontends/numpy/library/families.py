@@ -1,4 +1,4 @@
-"""How a univariate distribution is written down: in standard form, without location and scale."""
+"""How a univariate distribution is written down where SciPy's own formulas will not do."""
 
 import math
 from collections.abc import Callable
@@ -12,23 +12,19 @@ LOG_2, LOG_PI, LOG_ROOT_2PI = math.log(2), math.log(math.pi), 0.5 * math.log(2 *
 
 @dataclass(frozen=True)
 class Family:
-    """The log-density is `kernel(z, *shapes) - normaliser(*shapes)`.
+    """In standard form, without location and scale. What is left out comes from SciPy's own code.
 
-    The functions of z see only points of the support. Of the distribution functions a family gives those
-    that it has an accurate form for, and the others are derived. `valid` defaults to positive shapes.
+    The log-density is `kernel(z, *shapes) - normaliser(*shapes)`. The functions of z see only points of the
+    support. If any of the four distribution functions is given, the others are derived from those given.
     """
 
-    kernel: Formula
+    kernel: Formula | None = None
     normaliser: Formula | float = 0.0
-    support: Formula | tuple[float, float] = (-math.inf, math.inf)
-    open_ends: bool = False
-    valid: Formula | None = None
+    support: Formula | None = None
     symmetric: bool = False
     cdf: Formula | None = None
     sf: Formula | None = None
     logcdf: Formula | None = None
     logsf: Formula | None = None
     ppf: Formula | None = None
-
-
-POSITIVE, UNIT = (0.0, math.inf), (0.0, 1.0)
+    isf: Formula | None = None

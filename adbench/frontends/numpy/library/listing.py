@@ -1,4 +1,4 @@
-"""The tables of docs/operations.md. Run this module on that file to bring them up to date."""
+"""The table of docs/operations.md. Run this module on that file to bring it up to date."""
 
 import builtins
 import importlib
@@ -7,10 +7,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from scipy import stats
 
 from adbench.frontends.numpy import library
-from adbench.frontends.numpy.library import continuous, discrete, distributions, labelled, multivariate
+from adbench.frontends.numpy.library import labelled
 from adbench.frontends.numpy.registry import translation_of
 
 _MODULES = (
@@ -48,24 +47,12 @@ def functions() -> list[str]:
     ]
 
 
-def densities() -> list[str]:
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for name in continuous.CONTINUOUS | discrete.DISCRETE:
-        groups.setdefault(tuple(distributions.methods_of(name)), []).append(name)
-    for name in multivariate.FAMILIES:
-        methods = [each for each in distributions.METHODS[:4] if hasattr(getattr(stats, name), each)]
-        groups.setdefault(tuple(methods), []).append(name)
-    rows = [_row(", ".join(f"`{each}`" for each in methods), names) for methods, names in groups.items()]
-    return ["| Methods | Distributions |", "|---|---|", *rows]
-
-
 def updated(page: str) -> str:
-    """The page with each table written between its pair of comments."""
-    for table in (functions, densities):
-        marker = f"<!-- generated: {table.__name__} -->"
-        text = "\n".join([marker, *table(), "<!-- end -->"])
-        page = re.sub(f"{marker}.*?<!-- end -->", text, page, flags=re.DOTALL)
-    return page
+    """The page with the table written between its pair of comments."""
+    marker = "<!-- generated: functions -->"
+    return re.sub(
+        f"{marker}.*?<!-- end -->", "\n".join([marker, *functions(), "<!-- end -->"]), page, flags=re.DOTALL
+    )
 
 
 if __name__ == "__main__":

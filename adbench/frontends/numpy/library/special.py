@@ -1,6 +1,5 @@
 """`scipy.special`. Its ufuncs that are primitives are registered in `elementwise`."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -8,40 +7,30 @@ from typing import Any
 import numpy as np
 import scipy.special as sp
 
+from adbench.frontends.numpy.following import is_in_composite
+from adbench.frontends.numpy.library import limits
 from adbench.frontends.numpy.library.arguments import converted, known, refuse_argument, translation
 from adbench.frontends.numpy.library.elementwise import formulas, where
+from adbench.frontends.numpy.library.guards import always, applied_where, both, guarded
 from adbench.frontends.numpy.library.reductions import along, axes_of, reduced, with_axes
 from adbench.frontends.numpy.library.shapes import broadcast_arrays
-from adbench.frontends.numpy.signs import Sign
 from adbench.frontends.numpy.trace import current, refuse
-from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_surely
+from adbench.frontends.numpy.tracer import Tracer, apply, asarray
 
-
-def always(condition: Any) -> bool:
-    return is_surely(condition, Sign.POSITIVE) if isinstance(condition, Tracer) else bool(np.all(condition))
-
-
-def guarded(keep: Any, value: Any, otherwise: Any) -> Any:
-    """`np.where`, which leaves no operation if `keep` is known to hold everywhere."""
-    return value if always(keep) else where(keep, value, otherwise)
-
-
-def both(*conditions: Any) -> Any:
-    """Logical and, without the conditions that are known to hold everywhere."""
-    open_ones = [each for each in conditions if not always(each)]
-    return functools.reduce(np.logical_and, open_ones) if open_ones else np.True_
+__all__ = ["always", "both", "guarded"]
 
 
 def log_difference(larger: Any, smaller: Any) -> Any:
     return larger + np.log(-np.expm1(smaller - larger))
 
 
-def _weighted(logarithm: np.ufunc, product: np.ufunc, harmless: float) -> Callable[[Any, Any], Any]:
-    """`xlogy`, for our own formulas: a weight of zero in the data cuts its term out of derivatives too."""
+def _weighted(op: str, logarithm: np.ufunc, harmless: float) -> Callable[[Any, Any], Any]:
+    """`xlogy`. In a density of ours or of SciPy's, a weight of zero in the data cuts its term out."""
 
     def weighted(weight: Any, x: Any) -> Any:
-        if isinstance(weight, Tracer):
-            return product(weight, x)
+        weight = asarray(weight)
+        if isinstance(weight, Tracer) or not is_in_composite():
+            return apply(op, weight, x)
         # In a loop the mask stays, so that a step with a zero is like the others.
         keep = where if current().running else guarded
         return weight * logarithm(keep(weight != 0, x, harmless))
@@ -49,8 +38,8 @@ def _weighted(logarithm: np.ufunc, product: np.ufunc, harmless: float) -> Callab
     return weighted
 
 
-weighted_log = _weighted(np.log, sp.xlogy, 1.0)
-weighted_log1p = _weighted(np.log1p, sp.xlog1py, 0.0)
+translation(sp.xlogy)(_weighted("xlogy", np.log, 1.0))
+translation(sp.xlog1py)(_weighted("xlog1py", np.log1p, 0.0))
 
 
 @translation(sp.logsumexp)
@@ -103,8 +92,15 @@ def polygamma(n: Any, x: Any) -> Any:
 
 @translation(sp.zeta)
 def zeta(x: Any, q: Any = None) -> Any:
-    order = _one_order(x, sp.zeta)
-    return (-1) ** order / math.factorial(order - 1) * polygamma(order - 1, q)
+    if q is None:
+        return limits.riemann_zeta(converted(x, float))
+    x, q = converted(x, float), converted(q, float)
+    if not isinstance(x, Tracer) and not x.ndim and x in range(2, 20):
+        return (-1) ** x / math.factorial(int(x) - 1) * polygamma(x - 1, q)
+    above = both(x > 1, q > 0)
+    return applied_where(
+        above, [x, q], limits.hurwitz_zeta, lambda: where(x == 1, np.inf, np.nan), [2.0, 1.0]
+    )
 
 
 @translation(sp.multigammaln)
@@ -132,65 +128,77 @@ def _gammasgn(x: Any) -> Any:
     return where((x < 0) & (np.floor(x) % 2 == 1), -1.0, 1.0)
 
 
-def _poch(z: Any, m: Any) -> Any:
-    return _gammasgn(z + m) * _gammasgn(z) * np.exp(sp.gammaln(z + m) - sp.gammaln(z))
-
-
-def _binom(n: Any, k: Any) -> Any:
-    sign = _gammasgn(n + 1) * _gammasgn(k + 1) * _gammasgn(n - k + 1)
-    return sign * np.exp(sp.gammaln(n + 1) - sp.gammaln(k + 1) - sp.gammaln(n - k + 1))
-
-
 def _comb(N: Any, k: Any) -> Any:
-    possible = (k <= N) & (k >= 0)
-    return guarded(possible, _binom(guarded(possible, N, 1.0), guarded(possible, k, 0.0)), 0.0)
+    return applied_where((k <= N) & (k >= 0), [N, k], limits.binom, lambda: 0.0, [1.0, 0.0])
 
 
-def _rel_entr(x: Any, y: Any) -> Any:
-    inside = (x > 0) & (y > 0)
-    terms = x * np.log(guarded(inside, x, 1.0) / guarded(inside, y, 1.0))
-    return guarded(inside | ((x == 0) & (y >= 0)), terms, np.inf)
+def _entr(x: Any) -> Any:
+    return applied_where(~(x <= 0), [x], lambda x: -x * np.log(x), lambda: where(x < 0, -np.inf, 0.0), [1.0])
 
 
-def divided_limit(function: Any, scale: Any, logarithm: Any) -> Any:
-    """`function(scale * logarithm) / scale`, with its limit at a scale of zero to second order."""
-    safe = guarded(scale != 0, scale, 1.0)
-    curvature = 0.5 if function is np.expm1 else -0.5
-    series = logarithm * (1 + scale * logarithm * (curvature + scale * logarithm * (1 / 4 - curvature / 6)))
-    return guarded(scale != 0, function(safe * logarithm) / safe, series)
+def _divergence(formula: Callable[[Any, Any], Any], at_zero: Callable[[Any], Any]) -> Callable[..., Any]:
+    def divergence(x: Any, y: Any) -> Any:
+        inside = both(x > 0, y > 0)
+        if not always(inside):
+            inside = inside | np.isnan(x) | np.isnan(y)
+        return applied_where(
+            inside, [x, y], formula, lambda: where((x == 0) & (y >= 0), at_zero(y), np.inf), [1.0, 1.0]
+        )
+
+    return divergence
 
 
-def student_cdf(df: Any, t: Any) -> Any:
-    """Each half is computed where it is accurate, and the other is kept away from its singular point."""
-    central = abs(t) < 1
-    far, near = guarded(~central, t, 1.0), guarded(central & (t != 0), t, 0.5)
-    tail = 0.5 * sp.betainc(df / 2, 0.5, df / (df + far * far))
-    middle = np.sign(near) * 0.5 * sp.betainc(0.5, df / 2, near * near / (df + near * near))
-    middle = guarded(t != 0, middle, t / (np.sqrt(df) * np.exp(sp.betaln(df / 2, 0.5))))
-    return where(central, 0.5 + middle, where(t < 0, tail, 1 - tail))
+def _betaincc(a: Any, b: Any, x: Any, rest: Any) -> Any:
+    """From `rest`, which is 1 - x, or from 1 - betainc, whichever rounds less away."""
+    direct = 1 - sp.betainc(a, b, x)
+    flips = x > direct
+    return where(flips, sp.betainc(b, a, where(flips, rest, 0.5)), direct)
+
+
+def _variance_ratio(tail: Callable[..., Any], at_infinity: float) -> Callable[..., Any]:
+    def on_its_domain(n: Any, m: Any, x: Any) -> Any:
+        result = guarded(~np.isinf(x), tail(n, m, guarded(~np.isinf(x), x, 1.0)), at_infinity)
+        return guarded(both(n > 0, m > 0, x >= 0), result, np.nan)
+
+    return on_its_domain
+
+
+def _pseudo_huber(delta: Any, r: Any) -> Any:
+    def smooth(delta: Any, r: Any) -> Any:
+        return delta**2 * np.expm1(0.5 * np.log1p((r / delta) ** 2))
+
+    return applied_where(~(delta <= 0), [delta, r], smooth, lambda: where(delta < 0, np.inf, 0.0), [1.0, 0.0])
+
+
+def _counting(tail: np.ufunc) -> Callable[[Any, Any], Any]:
+    return lambda k, mean: guarded(k >= 0, tail(np.floor(k) + 1, mean), np.nan)
 
 
 formulas(
     {
         sp.loggamma: lambda x: guarded(x >= 0, sp.gammaln(x), np.nan),
-        sp.gammasgn: _gammasgn,
-        sp.rgamma: lambda x: 1 / sp.gamma(x),
+        sp.gammasgn: lambda x: np.sign(sp.gamma(np.where(x < -100, x % 2 - 2, np.minimum(x, 2)))),
+        sp.rgamma: limits.rgamma,
         sp.beta: lambda a, b: _gammasgn(a) * _gammasgn(b) * _gammasgn(a + b) * np.exp(sp.betaln(a, b)),
-        sp.poch: _poch,
-        sp.binom: _binom,
+        sp.poch: limits.poch,
+        sp.binom: limits.binom,
         sp.comb: _comb,
-        sp.factorial: lambda n: guarded(n >= 0, sp.gamma(n + 1), 0.0),
-        sp.betaincc: lambda a, b, x: sp.betainc(b, a, 1 - x),
+        sp.factorial: lambda n: applied_where(~(n < 0), [n + 1], sp.gamma, lambda: 0.0, [1.0]),
+        sp.betaincc: lambda a, b, x: _betaincc(a, b, x, 1 - x),
         sp.erfcinv: lambda y: -sp.ndtri(y / 2) / math.sqrt(2),
-        sp.stdtr: student_cdf,
+        sp.stdtr: limits.student_cdf,
+        sp.fdtr: _variance_ratio(lambda n, m, x: sp.betainc(n / 2, m / 2, n * x / (m + n * x)), 1.0),
+        sp.fdtrc: _variance_ratio(
+            lambda n, m, x: _betaincc(n / 2, m / 2, n * x / (m + n * x), m / (m + n * x)), 0.0
+        ),
         sp.chdtr: lambda df, x: sp.gammainc(df / 2, x / 2),
         sp.chdtrc: lambda df, x: sp.gammaincc(df / 2, x / 2),
-        sp.gdtr: lambda rate, shape, x: sp.gammainc(shape, rate * x),
-        sp.gdtrc: lambda rate, shape, x: sp.gammaincc(shape, rate * x),
-        sp.pdtr: lambda k, mean: sp.gammaincc(np.floor(k) + 1, mean),
-        sp.pdtrc: lambda k, mean: sp.gammainc(np.floor(k) + 1, mean),
-        sp.i0: lambda x: sp.i0e(x) * np.exp(abs(x)),
-        sp.i1: lambda x: sp.i1e(x) * np.exp(abs(x)),
+        sp.gdtr: lambda rate, shape, x: guarded(x >= 0, sp.gammainc(shape, rate * x), np.nan),
+        sp.gdtrc: lambda rate, shape, x: guarded(x >= 0, sp.gammaincc(shape, rate * x), np.nan),
+        sp.pdtr: _counting(sp.gammaincc),
+        sp.pdtrc: _counting(sp.gammainc),
+        sp.i0: lambda x: limits.bessel_i(0, x),
+        sp.i1: lambda x: limits.bessel_i(1, x),
         sp.ive: _scaled_bessel,
         sp.iv: lambda v, x: _scaled_bessel(v, x) * np.exp(abs(x)),
         sp.kve: _scaled_macdonald,
@@ -201,19 +209,22 @@ formulas(
         sp.cbrt: lambda x: np.cbrt(x),
         sp.exp2: lambda x: np.exp2(x),
         sp.exp10: lambda x: 10.0**x,
-        sp.exprel: lambda x: divided_limit(np.expm1, x, 1.0),
-        sp.entr: lambda x: guarded(x >= 0, -sp.xlogy(x, x), -np.inf),
-        sp.rel_entr: _rel_entr,
-        sp.kl_div: lambda x, y: _rel_entr(x, y) - x + y,
-        sp.boxcox: lambda x, power: divided_limit(np.expm1, power, np.log(x)),
-        sp.boxcox1p: lambda x, power: divided_limit(np.expm1, power, np.log1p(x)),
-        sp.inv_boxcox: lambda y, power: np.exp(divided_limit(np.log1p, power, converted(y, float))),
-        sp.inv_boxcox1p: lambda y, power: np.expm1(divided_limit(np.log1p, power, converted(y, float))),
+        sp.exprel: limits.exprel,
+        sp.powm1: lambda x, y: applied_where(
+            x > 0, [x, y], lambda x, y: np.expm1(y * np.log(x)), lambda: where(x > 0, 1.0, x) ** y - 1, [1, 1]
+        ),
+        sp.entr: _entr,
+        sp.rel_entr: _divergence(lambda x, y: x * np.log(x / y), lambda y: 0.0),
+        sp.kl_div: _divergence(lambda x, y: x * np.log(x / y) - x + y, lambda y: y),
+        sp.boxcox: lambda x, power: limits.divided_limit(np.expm1, power, np.log(x)),
+        sp.boxcox1p: lambda x, power: limits.divided_limit(np.expm1, power, np.log1p(x)),
+        sp.inv_boxcox: lambda y, power: np.exp(limits.divided_limit(np.log1p, power, converted(y, float))),
+        sp.inv_boxcox1p: lambda y, power: np.expm1(
+            limits.divided_limit(np.log1p, power, converted(y, float))
+        ),
         sp.huber: lambda delta, r: guarded(
-            delta >= 0, where(abs(r) <= delta, 0.5 * r**2, delta * (abs(r) - 0.5 * delta)), np.inf
+            ~(delta < 0), where(abs(r) <= delta, 0.5 * r**2, delta * (abs(r) - 0.5 * delta)), np.inf
         ),
-        sp.pseudo_huber: lambda delta, r: guarded(
-            delta >= 0, delta**2 * np.expm1(0.5 * np.log1p((r / delta) ** 2)), np.inf
-        ),
+        sp.pseudo_huber: _pseudo_huber,
     }
 )

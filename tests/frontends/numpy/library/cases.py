@@ -446,7 +446,15 @@ MULTIVARIATE = table("""
     r = stats.poisson(t); r.cdf(COUNTS), r.sf(COUNTS), r.logcdf(COUNTS), r.logsf(COUNTS)
     r = stats.betabinom([4, 5, 0, 9], s, p); r.cdf(COUNTS), r.sf(COUNTS), r.logcdf(COUNTS), r.logsf(COUNTS)
     stats.t.logpdf(v, inf), stats.norm.logpdf(x=v, loc=s), stats.bernoulli.logpmf(MASK, u)
-    stats.uniform.ppf(u)
+    stats.uniform.ppf(u), stats.multivariate_normal(b).entropy(), stats.gamma.nnlf([t, -s, t], p)
+    stats.f.cdf(p, t, 3), stats.f.sf(p, t, s), stats.powerlaw.sf(u, t), stats.truncnorm.support(-s, inf, t, s)
+    stats.crystalball.logpdf(v, t, t + 1), stats.triang.pdf(v, s, -t, 2 * t)
+    stats.entropy(p, [1, 2, 3, 4] + M**2, axis=-1), stats.binom.sf(COUNTS, [0, 5, 0, 9], u)
+    stats.boxcox_llf(s, p), stats.boxcox_llf(-t, M**2), stats.yeojohnson_llf(t, Y), stats.yeojohnson(v, s)
+    r = stats.Normal(mu=s, sigma=t); r.logpdf(v), r.pdf(Y), r.cdf(v), r.ccdf(v), r.logcdf(v), r.logccdf(Y)
+    stats.poisson_binom.logpmf(2, u), stats.cosine.cdf(v), stats.dpareto_lognorm.logsf(p, s, t, 1, 2)
+    r = stats.Binomial(n=7, p=s); r.logpmf(COUNTS), r.pmf(COUNTS + 1)
+    r = stats.Uniform(a=-s, b=t); r.logpdf(v), r.cdf(v), (t * stats.Normal() + s).logpdf(Y)
     stats.norm.cdf([-inf, 0, inf, nan], v, p), stats.gamma.logsf([-inf, 0, inf, nan], p, scale=t)
     stats.truncnorm.logpdf(v, -s, inf), stats.truncnorm.logcdf(v, -inf, t)
     stats.truncnorm.logpdf(p + 40, 40, 45 + s)
@@ -483,12 +491,10 @@ REFUSED = {
     "sp.iv(2, v)": "Bessel",
     "sp.factorial(np.argsort(v)[0], exact=True)": "exact=",
     "distance.pdist(M, 'canberra')": "canberra",
-    "stats.rice.logpdf(p, 1)": "rice.logpdf",
-    "stats.gamma.ppf(u, 2)": "gamma.ppf",
+    "stats.kstwo.logpdf(u, 3)": "`scipy.stats.kstwo.logpdf` is in the way",
     "stats.poisson.ppf(u, 2)": "poisson.ppf",
     "stats.poisson.isf(u, 2)": "poisson.isf",
-    "stats.norm(s).entropy()": "norm.entropy",
-    "stats.multivariate_normal(b).entropy()": "multivariate_normal.entropy",
+    "stats.poisson(s).median()": "`scipy.stats.poisson.median` is in the way",
     "stats.zscore(v, nan_policy='omit')": "nan_policy=",
     "adbench.scale_gradient(v, s)": "factor",
     "FRAME.y.groupby(v > 0).sum()": "grouping",

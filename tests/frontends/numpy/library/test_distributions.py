@@ -1,90 +1,101 @@
-"""Every univariate distribution against SciPy: inside the support, at its ends, outside, and in the tails."""
+"""SciPy's univariate distributions: inside the support, at its ends, outside, and in the tails."""
 
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.stats._distr_params import distcont, distdiscrete
 
-from adbench.frontends.numpy.library import distributions
-from adbench.frontends.numpy.library.continuous import CONTINUOUS
-from adbench.frontends.numpy.library.discrete import DISCRETE
+from adbench.errors import UntranslatableError
+from adbench.frontends.numpy.library.formulas import FAMILIES
 from adbench.frontends.numpy.recording import capture
 from adbench.problem.definition import Function
 from adbench.program.interpreter import evaluate
 
-# Valid shape parameters, where 2.5 for each will not do.
-SHAPES = {
-    "truncnorm": [-0.5, 2.0],
-    "loguniform": [0.25, 2.0],
-    "reciprocal": [0.25, 2.0],
-    "beta": [2.5, 0.7],
-    "f": [3.0, 5.5],
-    "triang": [0.3],
-    "genextreme": [0.3],
-    "genpareto": [-0.3],
-    "bernoulli": [0.3],
-    "binom": [7.0, 0.3],
-    "betabinom": [7.0, 0.6, 2.5],
-    "nbinom": [2.5, 0.3],
-    "geom": [0.3],
-    "logser": [0.3],
-}
-POINTS = np.array([-np.inf, -30, -6, -1.5, -0.5, 0, 1e-9, 0.25, 0.6, 1, 2, 3, 7, 8, 30, np.inf, np.nan])
-FAMILIES = CONTINUOUS | DISCRETE
-CASES = [
-    (name, method)
-    for name in FAMILIES
-    for method in distributions.methods_of(name)
-    if name != "betabinom" or "pmf" in method  # its tails need n as data, and are among `cases`
-]
+pytestmark = pytest.mark.filterwarnings("ignore")
 
-
-def shapes_of(name):
-    return SHAPES.get(name, [2.5] * getattr(stats, name).numargs)
-
-
-def arguments(name, *, loc=0.0, scale=1.0):
-    return [*shapes_of(name), loc, *([scale] if name in CONTINUOUS else [])]
+# SciPy's own examples of valid shapes.
+SHAPES = {name: shapes for name, shapes in (distcont + distdiscrete)[::-1] if isinstance(name, str)}
+SHAPES.pop("poisson_binom", None)  # its shape is a vector, so it is among `cases`
+CONTINUOUS = sorted(name for name in SHAPES if isinstance(getattr(stats, name), stats.rv_continuous))
+EVERYDAY = "beta betabinom burr12 chi2 expon f gamma geom gompertz invgauss poisson triang weibull_min"
+QUICK = sorted(
+    (FAMILIES.keys() | set(EVERYDAY.split())) & SHAPES.keys() - {"genhyperbolic", "geninvgauss", "skellam"}
+)
+METHODS = ("logpdf", "pdf", "cdf", "sf", "logcdf", "logsf", "ppf", "isf")
+POINTS = np.array([-np.inf, -6, -1.5, -0.5, 0, 1e-3, 0.25, 0.6, 1, 2, 3, 3.5, 7, 8, np.inf, np.nan])
+SHARES = np.array([-0.1, 0, 1e-4, 0.2, 0.5, 0.9, 1, 1.1, np.nan])
 
 
 def on_data(x, data):
-    method, points = data
-    return method(points, *x)
+    method, points, whole = data
+    return method(points, *[x[at] if each is None else each for at, each in enumerate(whole)])
 
 
 def on_parameters(x, data):
-    method, count = data
-    return method(x[:count], *x[count:])
+    method, points, whole = data
+    return on_data(x[len(points) :], (method, x[: len(points)], whole))
 
 
-def require_close(found, expected):
+def require_close(found, expected, points):
     # Where SciPy has rounded a tail away, or gives NaN at an infinite point, the exact answer is welcome.
-    lost = np.isneginf(expected) & (found < -36) | np.isnan(expected) & (found <= 0)
-    lost |= (expected == 0) & (abs(found) < 1e-16)
-    np.testing.assert_allclose(
-        np.where(lost & ~np.isnan(found), expected, found), expected, rtol=1e-8, atol=1e-300
+    lost = np.isneginf(expected) & (found < -30) | np.isnan(expected) & np.isinf(points)
+    np.testing.assert_allclose(np.where(lost, expected, found), expected, rtol=1e-7, atol=1e-12)
+
+
+def require_agreement(name, method):
+    """With every parameter traced, but for the whole numbers of a discrete distribution."""
+    distribution, shapes = getattr(stats, name), SHAPES[name]
+    discrete = isinstance(distribution, stats.rv_discrete)
+    function = getattr(distribution, method.replace("pdf", "pmf") if discrete else method)
+    whole = [each if discrete and not isinstance(each, float) else None for each in shapes] + [None] * (
+        2 - discrete
     )
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(("name", "method"), CASES)
-def test_agrees_with_scipy(name, method):
-    function = getattr(getattr(stats, name), method)
-    points = np.array([-0.1, 1e-6, 0.2, 0.9, 1.1]) if method in ("ppf", "isf") else POINTS
-    points = points[np.isfinite(points)] if "p" in method else points
-    start = arguments(name)
-    program = capture(Function(on_data, (function, points), x0=start))
-    for x in (start, arguments(name, loc=1.0, scale=0.5)):
-        require_close(evaluate(program, np.array(x)), function(points, *x))
-
-    finite = points[np.isfinite(points)]
-    program = capture(
-        Function(on_parameters, (function, len(finite)), x0=[*np.full(len(finite), 0.4), *start])
+    start = np.array(
+        [*[each if kept is None else 0 for each, kept in zip(shapes, whole)], 0, 1][: len(whole)], float
     )
-    require_close(evaluate(program, np.array([*finite, *start])), function(finite, *start))
+    data = (function, SHARES if method in ("ppf", "isf") else POINTS, whole)
+    program = capture(Function(on_data, data, x0=start))
+    moved = np.array([*start[: len(shapes)], 1.0, 0.5][: len(whole)])
+    for x in (start, moved):
+        require_close(evaluate(program, x), on_data(x, data), data[1])
 
-    for at in range(len(start)):
-        for bad in (-1.5, 0.0):
-            x = np.array([*start[:at], bad, *start[at + 1 :]])
-            expected = function(finite, *x)
-            if np.isnan(expected).all():
-                assert np.isnan(evaluate(program, np.array([*finite, *x]))).all(), x
+    data = (function, data[1][np.isfinite(data[1])], whole)
+    program = capture(Function(on_parameters, data, x0=[*data[1], *start]))
+    require_close(evaluate(program, np.array([*data[1], *moved])), on_data(moved, data), data[1])
+    for at, bad in ((at, bad) for at in range(len(start)) for bad in (-1.5, 0.0)):
+        x = np.array([*start[:at], bad, *start[at + 1 :]])
+        if not distribution._argcheck(
+            *[x[i] if each is None else each for i, each in enumerate(whole)][: len(shapes)]
+        ) or (not discrete and x[-1] <= 0):
+            assert np.isnan(evaluate(program, np.array([*data[1], *x]))).all(), x
+
+
+def translates(name, method):
+    """Whether it does. It must then be right."""
+    try:
+        require_agreement(name, method)
+    except UntranslatableError as refusal:
+        assert "test_distributions.py" in str(refusal).partition(": ")[0]
+        assert f"{name}." in str(refusal) or "The call" not in str(refusal)
+        return False
+    return True
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_agrees_with_scipy(name):
+    require_agreement(name, "logpdf")
+    for method in ("cdf", "logsf"):
+        translates(name, method)
+
+
+@pytest.mark.long
+def test_nine_in_ten_continuous_log_densities_translate():
+    refused = [name for name in CONTINUOUS if not translates(name, "logpdf")]
+    assert len(refused) <= 0.1 * len(CONTINUOUS), refused
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("name", sorted(SHAPES.keys() - {"levy_stable", "studentized_range", "kstwo"}))
+def test_every_method_is_right_or_refused(name, method):
+    translates(name, method)

@@ -95,8 +95,8 @@ def test_errors_that_the_user_catches(attempt, error):
 
 def test_slow_libraries_are_imported_only_by_models_that_use_them():
     script = (
-        "import sys, adbench, adbench.frontends.numpy\n"
-        "adbench.frontends.numpy.capture(adbench.LogDensity(lambda x, data: x @ x, dim=2))\n"
+        "import sys, adbench, adbench.frontends.numpy.recording\n"
+        "adbench.frontends.numpy.recording.capture(adbench.LogDensity(lambda x, data: x @ x, dim=2))\n"
         "assert not {'scipy.stats', 'scipy.signal', 'scipy.integrate'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
