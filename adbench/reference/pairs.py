@@ -13,8 +13,10 @@ from typing import Any
 import gmpy2
 import numpy as np
 
+from adbench.reference import clock
 from adbench.reference.arithmetic import PRECISE, Arithmetic, rough
 from adbench.reference.linalg import solve
+from adbench.reference.products import partial_products
 
 BITS = 104
 WORKING_BITS = 160  # for the MPFR numbers that are computed beside the pairs
@@ -63,6 +65,7 @@ def _join(high: np.ndarray, low: np.ndarray, out: np.ndarray) -> None:
 
 
 def _chunked(operation: Callable[..., Parts], a: Any, b: Any) -> Any:
+    clock.check()
     flags: Any = [["readonly"], ["readonly"], ["writeonly", "allocate"]]
     operands: Any = [a, b, None]
     with np.nditer(operands, ["external_loop", "buffered"], flags, [complex] * 3, buffersize=_CHUNK) as parts:
@@ -133,6 +136,9 @@ class Pairs(Arithmetic):
             return self.matmul(left, right[:, None])[..., 0][()]
         if left.ndim == 1:
             return self.matmul(left[None], right)[0]
+        # Slicing pays where each entry is used many times.
+        if min(left.shape[-2], right.shape[-1]) > 2 and (parts := partial_products(left, right)):
+            return functools.reduce(self.add, parts)
         rows = max(1, 64 * _CHUNK // right.size)
         blocks = [
             self.sum(self.multiply(left[..., start : start + rows, :, None], right[..., None, :, :]), -2)

@@ -8,6 +8,9 @@ import flint
 import gmpy2 as mp
 from gmpy2 import mpfr
 
+from adbench.reference import clock
+from adbench.reference.incomplete import beta_tail, gamma_tail
+
 NAN, INF, ZERO, ONE = mpfr("nan"), mpfr("inf"), mpfr(0), mpfr(1)
 
 # Arb keeps its precision in one variable for the whole process.
@@ -24,6 +27,7 @@ def _arb(function: Callable[..., Any], *numbers: Any) -> Any:
     bits = mp.get_context().precision
     with _ARB_LOCK:
         for working in (bits + 32, 2 * bits + 64, 8 * bits, 32 * bits):
+            clock.check()
             with flint.ctx.workprec(working):
                 ball = function(*map(_ball, numbers))
                 if ball.is_finite() and ball.rel_accuracy_bits() >= bits:
@@ -38,6 +42,11 @@ def _scaled(number: Any, exponent: int) -> Any:
 
 def _is_pole(a: Any) -> bool:
     return a <= 0 and mp.is_integer(a)
+
+
+def _periodic(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Beyond float64's range, MPFR would work out as many digits of pi as the argument has."""
+    return lambda a: function(a) if abs(a) < 2**1024 else NAN
 
 
 def _softplus(a: Any) -> Any:
@@ -118,13 +127,13 @@ def _gamma_tail(a: Any, z: Any, upper: bool) -> Any:
         return ONE if upper else ZERO
     if a == 0 or z == INF:
         return ZERO if upper else ONE
-    return _arb(lambda s, t: (t.gamma_upper if upper else t.gamma_lower)(s, regularized=1), a, z)
+    return gamma_tail(a, z, upper)
 
 
 def _betainc(a: Any, b: Any, z: Any) -> Any:
     if not (0 < a < INF and 0 < b < INF and 0 <= z <= 1):
         return NAN
-    return z if z in (0, 1) else _arb(lambda p, q, t: t.beta_lower(p, q, regularized=1), a, b, z)
+    return z if z in (0, 1) else beta_tail(a, b, z)
 
 
 def _scaled_bessel(a: Any, order: int) -> Any:
@@ -134,7 +143,7 @@ def _scaled_bessel(a: Any, order: int) -> Any:
     return -value if order and a < 0 else value
 
 
-_DIRECT = "sqrt cbrt exp expm1 log log1p log2 log10 hypot sin cos tan sinh cosh tanh rint gamma"
+_DIRECT = "sqrt cbrt exp expm1 log log1p log2 log10 hypot sinh cosh tanh rint gamma"
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(mp, name) for name in _DIRECT.split()},
@@ -142,6 +151,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
         f"arc{name}": getattr(mp, f"a{name}")
         for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
     },
+    **{name: _periodic(getattr(mp, name)) for name in ("sin", "cos", "tan")},
     "power": lambda a, b: a**b,
     "integer_power": lambda a, exponent: a**exponent,
     "floor": mp.rint_floor,
