@@ -24,6 +24,7 @@ KINK, NO_CONVERGENCE, NOISY = "kink", "no-convergence", "low-precision"
 
 # Longer results are worked out again and not kept.
 _KEPT_OUTPUTS = 2000
+_DEAR = 100_000
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,11 @@ class Neighbourhood(ABC):
     def __init__(self, x: np.ndarray) -> None:
         self.x = x
         self._known: dict[Any, Any] = {}
+
+    @property
+    def is_dear(self) -> bool:
+        """Whether each direction costs so much that one must do for all components."""
+        return self.work > _DEAR
 
     def remember(self, key: Any, directions: Directions, make: Callable[[], Any]) -> Any:
         key = (key, hashlib.sha1(b"".join((each + 0.0).tobytes() for each in directions)).digest())

@@ -82,23 +82,33 @@ class PlainNeighbourhood(Neighbourhood):
         super().__init__(x)
         self._plain = plain
 
+    @property
+    def is_dear(self) -> bool:
+        return True  # a direction takes dozens of calls
+
     def _at(self, x: np.ndarray) -> np.ndarray:
         return self.remember("plain", (x,), lambda: self._plain(x))
 
     @functools.cached_property
     def _noise(self) -> tuple[np.ndarray, np.ndarray]:
         """The values' rounding error, which fifth differences leave behind, and the values' natural size."""
+        noise, size = self._scatter(2.0**-18)
+        # Among many kinks, as in a network, a shorter line meets none. It still shows the steps of float32.
+        if (noise > 100 * EPSILON * size).any():
+            noise = np.minimum(noise, self._scatter(2.0**-22)[0])
+        return noise, size
+
+    def _scatter(self, length: float) -> tuple[np.ndarray, np.ndarray]:
         step = (
-            2.0**-18
+            length
             * np.where(self.x == 0, 1.0, abs(self.x))
             * generic(np.random.default_rng(29), self.x.shape)
         )
         # Each side on its own, so that a kink is not taken for noise.
         sides = np.array([[self._at(self.x + side * k * step) for k in range(1, 10)] for side in (1, -1)])
         noise = np.nan_to_num(np.fmin(*abs(np.diff(sides, 5, axis=1)).max(axis=1))) / 8
-        return noise, abs(self._at(self.x)) + np.nan_to_num(
-            np.fmin(*abs(sides[:, -1] - sides[:, 0]))
-        ) * 2.0**15
+        rise = np.nan_to_num(np.fmin(*abs(sides[:, -1] - sides[:, 0])))
+        return noise, abs(self._at(self.x)) + rise / (8 * length)
 
     def _quotient(self, stencil: Stencil, order: int, step: float) -> tuple[np.ndarray, np.ndarray]:
         """A difference quotient, and a bound on its rounding error."""
@@ -128,20 +138,25 @@ class PlainNeighbourhood(Neighbourhood):
         exponents = range(_EXPONENTS.start, _EXPONENTS.stop + min(max(-int(np.log2(scale)), 0), 64), 2)
         best, least = np.full(self.value.shape, np.nan), np.full(self.value.shape, np.inf)
         finer: list[tuple[np.ndarray, np.ndarray]] = []
+        apart = [*ahead, *((-weight, offset) for weight, offset in behind)]
+        gaps: list[np.ndarray] = []
         for exponent in exponents:
             total, noise = self._quotient([*ahead, *behind], order, scale * 2.0**exponent)
             row = [(total / 2, noise / 2)]
+            # The two sides part in proportion to the step, unless it has crossed a kink.
+            gaps.append(self._quotient(apart, order, scale * 2.0**exponent)[0])
             for level, (fine, fine_noise) in enumerate(finer[:_EXTRAPOLATIONS], 1):
                 correction = (fine - row[-1][0]) / (16**level - 1)
                 row.append((fine + correction, fine_noise + row[-1][1]))
                 error = 8 * abs(correction) * 16 ** (level - 1) + row[-1][1]
+                error += abs(gaps[-1 - level] - gaps[-level] / 4)
                 # A larger step may straddle a feature, so it counts only if the smaller ones bear it out.
                 better = (error < least) & ~(abs(row[-1][0] - best) > 4 * (least + error))
                 best, least = np.where(better, row[-1][0], best), np.where(better, error, least)
             finer = row
             if (least <= 1e-11 * abs(best)).all():
                 break
-        smooth = self._shrinks([*ahead, *((-weight, offset) for weight, offset in behind)], order, scale)
+        smooth = self._shrinks(apart, order, scale)
         return Estimate(best, 4 * least, np.where(smooth, np.where(least < np.inf, "", NO_CONVERGENCE), KINK))
 
     def _shrinks(self, stencil: Stencil, order: int, scale: float) -> np.ndarray:

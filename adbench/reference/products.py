@@ -9,7 +9,7 @@ _SLICES = 3
 
 
 def _slices(matrix: np.ndarray, axis: int, bits: int) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """The slices, on a grid that is common along `axis`, and in float64 what is left before and after each."""
+    """The slices, on a grid that is common along `axis`, and what is left before and after each."""
     high, low = np.array(matrix.real), np.array(matrix.imag)
     grid = np.ldexp(1.5, np.frexp(abs(high).max(axis, keepdims=True))[1] + 52)
     slices, rests = [], [high]

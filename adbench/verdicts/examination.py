@@ -64,6 +64,13 @@ def severity(column: Column) -> np.ndarray:
     return share + 4.0 * column.wrong + 2.0 * column.undecided
 
 
+def _depths(matrix: np.ndarray) -> np.ndarray:
+    """How many octaves each column lies below the largest."""
+    sizes = abs(matrix).max(axis=0)
+    octaves = np.frexp(sizes)[1]
+    return np.where(sizes > 0, octaves[sizes > 0].max(initial=-2000) - octaves, _BAND * _BANDS)
+
+
 def _unit(dim: int, axis: int) -> np.ndarray:
     direction = np.zeros(dim)
     direction[axis] = 1.0
@@ -95,11 +102,15 @@ class Examiner:
         self.order = self.free + len(self.fixed)
         count = math.comb(self.dim + self.free - 1, self.free) * (2 if self.fixed else 1)
         self.by_axes = count <= _FEW_AXES or (count + 4) * self.near.work <= _AXES_WORK[self.chosen]
-        self._largest = 0.0
+        self._largest, self._thrifty = 0.0, self.near.is_dear and not self.by_axes
+
+    def trouble(self) -> str:
+        """Why there is no derivative here, or "". A dear point is asked only once a backend disagrees."""
+        return "" if self._thrifty else self.near.trouble(self.order)
 
     def warm(self) -> None:
         """Work out what every backend will be held against."""
-        if not self.near.trouble(self.order) and self.by_axes:
+        if self.by_axes:
             for place in self._places():
                 clock.check()
                 self._quantity(self._along(place)).quick()
@@ -109,7 +120,7 @@ class Examiner:
         with np.errstate(all="ignore"):
             value, result = np.ravel(value), np.reshape(result, (-1, *[self.dim] * self.free))
             self._largest = largest_of(result)
-            if trouble := self.near.trouble(self.order):
+            if trouble := self.trouble():
                 return Finding(self._undecided(value, result, trouble), trouble)
             # A value is a logarithm more often than not, so an error in it counts against 1.
             values = settle(
@@ -125,6 +136,8 @@ class Examiner:
             troubles = {str(cause) for column in columns for cause in column.causes[column.undecided]}
             if "kink" in troubles:
                 finding.trouble = "kink"
+            elif self._thrifty and (finding.wrong or troubles):
+                finding.trouble = self.near.trouble(self.order)
             elif finding.wrong and self.near.work < _AXES_WORK[False]:
                 finding.trouble = self.near.trouble(self.order, 1) or self.near.trouble(self.order, 2)
             return finding
@@ -189,20 +202,42 @@ class Examiner:
             ]
             yield from columns
             return
-        for trial in range(2 if self.chosen and self.near.work < _AXES_WORK[False] else 1):
+        for trial in range(2 if self.chosen and not self._thrifty else 1):
             random = np.random.default_rng([trial, 5])
             across = (generic(random, self.dim),) if self.free > 1 else ()
-            columns = list(self._sweep(result @ across[0] if across else result, across, random))
+            cover = self._at_once if self._thrifty else self._sweep
+            columns = list(cover(result @ across[0] if across else result, across, random))
             yield from columns
             # A second direction guards against two errors that cancel along the first.
             if len(columns) > _BANDS + 1 or any(column.wrong.any() for column in columns):
                 return
 
+    def _at_once(
+        self, matrix: np.ndarray, across: Directions, random: np.random.Generator
+    ) -> Iterator[Column]:
+        """Check every column of `matrix` along one direction, and halve that only to locate a fault."""
+        direction = np.ldexp(generic(random, self.dim), np.minimum(_depths(matrix), _BAND) - _BAND)
+        terms, label = matrix * direction, ["a direction"] * len(across)
+        whole = self._settle(
+            terms.sum(axis=1), (*across, direction), RELATIVE * np.linalg.norm(terms, axis=1)
+        )
+        if whole.wrong.any():
+            row, group = int(severity(whole).argmax()), np.arange(self.dim)
+            error = whole.result[row] - whole.reference[row]
+            while len(group) > 1:
+                first, second = np.array_split(group, 2)
+                part = self._quantity((*across, direction * np.isin(range(self.dim), first))).quick()
+                share = terms[row, first].sum() - part.value[row]
+                group, error = (first, share) if abs(share) > abs(error - share) else (second, error - share)
+            axis = int(group[0])
+            if (one := self._settle(matrix[:, axis], (*across, _unit(self.dim, axis)))).wrong.any():
+                yield self._named(one, self.names[axis], *label, place=None if across else (axis,))
+                return
+        yield self._named(whole, f"a direction over {self.dim:,} components", *label)
+
     def _sweep(self, matrix: np.ndarray, across: Directions, random: np.random.Generator) -> Iterator[Column]:
         """Check every column of `matrix`, by directions that give each the same weight whatever its size."""
-        sizes = abs(matrix).max(axis=0)
-        octaves = np.frexp(sizes)[1]
-        depth = np.where(sizes > 0, octaves[sizes > 0].max(initial=-2000) - octaves, _BAND * _BANDS)
+        depth = _depths(matrix)
         bands = np.minimum(depth // _BAND, _BANDS)
         weights = np.ldexp(generic(random, self.dim), np.where(bands < _BANDS, depth % _BAND, 0))
         order = np.argsort(depth, kind="stable")

@@ -86,6 +86,14 @@ def _gather(trial: Trial, subject: Subject, evaluate: Evaluate, outcomes: list[O
         for probe in trial.probes:
             if probe.reached == reached and not trial.obstacles[probe.id]:
                 outcomes.append(_excused(trial, subject, trial.attempt(evaluate, probe)))
+                # Among many components, each fault takes a search to locate.
+                if (
+                    sum(
+                        bool(each.faulty and each.finding and each.finding.by_directions) for each in outcomes
+                    )
+                    > 1
+                ):
+                    break
         if not is_faulty(reached):
             scouts = [probe for probe in trial.survey.scouts if probe.reached == reached]
             suspects = [(-found, probe) for probe in scouts if (found := trial.suspicion(evaluate, probe))]

@@ -127,11 +127,10 @@ class Trial:
         with self.truth.lock:
             if probe.id not in self.obstacles:
                 self.obstacles[probe.id] = self.truth.obstacle(self.problem, self.translation, probe)
-            if not self.obstacles[probe.id]:
-                self._examiner(probe).warm()
-            near = self.truth.near(probe.x)
-            status = self.obstacles[probe.id] or near.trouble(self.operator.order)
-            near.release()
+            examiner = self._examiner(probe)
+            if not (status := self.obstacles[probe.id] or examiner.trouble()):
+                examiner.warm()
+            examiner.near.release()
             return status
 
     def visit(self, evaluate: Evaluate, probe: Probe, listed: bool = True) -> Outcome | None:
