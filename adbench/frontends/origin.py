@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Iterable
 from types import FrameType
 
+from adbench.errors import UntranslatableError
 from adbench.problem.authorship import is_users_file
 from adbench.program.graph import Source
 
@@ -47,3 +48,8 @@ def located(message: str, source: Source | None) -> str:
     if source is None:
         return message
     return f"{source}: {message}" + (f"\n    {source.text}" if source.text else "")
+
+
+def refusal(construct: str, instead: str, source: Source | None) -> UntranslatableError:
+    """`construct` starts a sentence, and `instead` is a whole one."""
+    return UntranslatableError(located(f"{construct} cannot be translated. {instead}", source))

@@ -8,7 +8,9 @@ import numpy as np
 
 from adbench.frontends.numpy.indexing import around_mask, entries_of, is_dynamic, select, selected_shape
 from adbench.frontends.numpy.masks import is_mask, replaced
+from adbench.frontends.numpy.memory import zeros_like
 from adbench.frontends.numpy.registry import translates
+from adbench.frontends.numpy.snapshot import CHANGES_DATA
 from adbench.frontends.numpy.storage import Buffer, element_key
 from adbench.frontends.numpy.trace import current, refuse
 from adbench.frontends.numpy.tracer import Tracer, is_traced, lift, shadow
@@ -18,7 +20,7 @@ from adbench.program.selection import scatter
 
 
 def refuse_changing_data() -> None:
-    refuse("A function that changes its data", "Work on a copy, made with .copy().")
+    refuse(*CHANGES_DATA)
 
 
 class _Content:
@@ -69,7 +71,7 @@ def setitem(array: Any, key: Any, item: Any) -> None:
         if plain or array.size == 0 or array.dtype.kind not in "biuf":
             if not array.flags.writeable:
                 refuse_changing_data()
-            array[key] = item
+            array[key] = zeros_like(item) if array.size == 0 else item
             return
         array = promote(array)
     buffer = array.buffer

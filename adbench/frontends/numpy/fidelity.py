@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from adbench.errors import InputError, TimedOutError, UntranslatableError, UserCodeError
-from adbench.frontends.origin import located, raised_at
+from adbench.errors import InputError, TimedOutError, UserCodeError
+from adbench.frontends.numpy.snapshot import CHANGES_DATA
+from adbench.frontends.origin import located, raised_at, refusal
 from adbench.problem.definition import LogDensity, Problem
 from adbench.workers import deadline
-
-CHANGES_DATA = "A function that changes its data cannot be translated. Work on a copy, made with .copy()."
 
 
 def run_plain(problem: Problem, x: np.ndarray) -> np.ndarray:
@@ -45,7 +44,7 @@ def within_timeout(problem: Problem) -> Iterator[None]:
 def as_users_error(problem: Problem, error: BaseException) -> InputError:
     source = raised_at(error)
     if isinstance(error, ValueError) and "read-only" in str(error):
-        return UntranslatableError(located(CHANGES_DATA, source))
+        return refusal(*CHANGES_DATA, source)
     message = f"{problem.name} raised {type(error).__name__}: {error}"
     if source is None and isinstance(error, TypeError):
         message += ". It is called with two arguments, as f(x, data)."

@@ -6,12 +6,13 @@ NaN of its own into a derivative. It is masked out where entries are combined.
 
 import math
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from adbench.frontends.numpy.rows import Writer
-from adbench.program.graph import Node, Shape, Value, constant
+from adbench.program.graph import Block, Node, Shape, Value, constant
 from adbench.program.primitives import PRIMITIVES
 
 Sizes = tuple[int, ...]  # of one axis, at each step
@@ -31,33 +32,42 @@ class _Unpaddable(Exception):
 
 def padded(steps: list[list[Node]], outlives: Callable[[Value, int], bool]) -> list[list[Node]]:
     """The steps, padded where they can be. `outlives(value, time)`: whether it is read after that step."""
+    blocks = [Block((), nodes, ()) for nodes in steps]
     alike: dict[Hashable, list[int]] = {}
-    for time, nodes in enumerate(steps):
-        alike.setdefault(_outline(nodes), []).append(time)
+    for time, block in enumerate(blocks):
+        alike.setdefault(_outline(block, {}), []).append(time)
     result = list(steps)
     for group in alike.values():
-        volumes = {time: sum(out.size for node in steps[time] for out in node.outputs) for time in group}
+        volumes = {
+            time: sum(out.size for node in blocks[time].walk() for out in node.outputs) for time in group
+        }
         for times in _classes(volumes):
+            padding = _Padding(len(times))
             try:
-                padding = _Padding([steps[time] for time in times])
+                changed = padding.blocks([blocks[time] for time in times])
             except _Unpaddable:
                 continue
             if not any(outlives(value, time) for time, new in zip(times, padding.made) for value in new):
-                for time, writer in zip(times, padding.writers):
-                    result[time] = writer.nodes
+                for time, block in zip(times, changed):
+                    result[time] = block.nodes
     return result
 
 
-def _outline(nodes: list[Node]) -> Hashable:
+def _outline(block: Block, own: dict[Value, int]) -> Hashable:
     """Equal for steps that do the same operations on arrays of the same ranks."""
-    own: dict[Value, int] = {}
+
+    def uses(values: tuple[Value, ...]) -> Hashable:
+        return tuple(own.get(value, (value.ndim, value.dtype)) for value in values)
+
     parts = []
-    for node in nodes:
-        inputs = tuple(own.get(value, (value.ndim, value.dtype)) for value in node.inputs)
-        parts.append((node.op, node.source, inputs, tuple(out.ndim for out in node.outputs)))
+    for node in block.nodes:
+        inner = tuple(_outline(each, own) for each in node.blocks)
+        parts.append(
+            (node.op, node.source, uses(node.inputs), inner, tuple(out.ndim for out in node.outputs))
+        )
         for output in node.outputs:
             own[output] = len(own)
-    return tuple(parts)
+    return tuple(parts), uses(block.results)
 
 
 def _classes(volumes: dict[int, int]) -> list[list[int]]:
@@ -89,33 +99,57 @@ def _require(condition: object) -> None:
 class _Padding:
     """Works through steps of one outline, a node at a time. `made` maps each step's values to padded ones."""
 
-    def __init__(self, steps: list[list[Node]]) -> None:
-        self.writers = [Writer([], None) for _ in steps]
-        self.made: list[dict[Value, Value]] = [{} for _ in steps]
+    def __init__(self, count: int) -> None:
+        self.made: list[dict[Value, Value]] = [{} for _ in range(count)]
         self._constants: dict[Hashable, Value] = {}
-        for nodes in zip(*steps):
+
+    def blocks(self, blocks: Sequence[Block]) -> list[Block]:
+        writers = [Writer([], None) for _ in blocks]
+        for nodes in zip(*(block.nodes for block in blocks)):
             inputs = [_axes(values) for values in zip(*(node.inputs for node in nodes))]
             outputs = [_axes(values) for values in zip(*(node.outputs for node in nodes))]
-            if any(_changes(sizes) for axes in inputs + outputs for sizes in axes):
-                _require(not nodes[0].blocks and len(outputs) == 1)
-                self._pad(nodes, inputs, outputs[0])
-                continue
-            for node, writer, made in zip(nodes, self.writers, self.made):
-                _require(all(made.keys().isdisjoint(block.reads()) for block in node.blocks))
-                writer.nodes.append(node)
+            is_uneven = any(_changes(sizes) for axes in inputs + outputs for sizes in axes)
+            if nodes[0].blocks:
+                _require(nodes[0].op == "cond" or not is_uneven)
+                self._hold(nodes, writers, outputs)
+            elif is_uneven:
+                _require(len(outputs) == 1)
+                self._pad(nodes, writers, inputs, outputs[0])
+            else:
+                for node, writer in zip(nodes, writers):
+                    writer.nodes.append(node)
+        shapes = [_largest(_axes(values)) for values in zip(*(block.results for block in blocks))]
+        return [
+            Block(block.parameters, writer.nodes, self._operands(block.results, shapes, made))
+            for block, writer, made in zip(blocks, writers, self.made)
+        ]
 
-    def _pad(self, nodes: Sequence[Node], inputs: list[list[Sizes]], output: list[Sizes]) -> None:
+    def _operands(
+        self, values: Sequence[Value], shapes: list[Shape], made: dict[Value, Value]
+    ) -> tuple[Value, ...]:
+        return tuple(made.get(value) or self._grown(value, shape) for value, shape in zip(values, shapes))
+
+    def _hold(self, nodes: Sequence[Node], writers: list[Writer], outputs: list[list[Sizes]]) -> None:
+        inner = [self.blocks(each) for each in zip(*(node.blocks for node in nodes))]
+        for node, writer, made, *blocks in zip(nodes, writers, self.made, *inner):
+            for old, axes in zip(node.outputs, outputs):
+                if any(map(_changes, axes)):
+                    made[old] = Value(_largest(axes), old.dtype, old.name)
+            results = tuple(made.get(old, old) for old in node.outputs)
+            writer.nodes.append(replace(node, blocks=tuple(blocks), outputs=results))
+
+    def _pad(
+        self, nodes: Sequence[Node], writers: list[Writer], inputs: list[list[Sizes]], output: list[Sizes]
+    ) -> None:
         op, params = nodes[0].op, _padded_params(nodes, inputs, output)
         combined = [
             [axis for axis in along if _changes(axes[axis])]
             for along, axes in zip(_combined_axes(nodes[0]), inputs)
         ]
         shapes, stays_padded = list(map(_largest, inputs)), any(map(_changes, output))
-        for node, writer, made in zip(nodes, self.writers, self.made):
+        for node, writer, made in zip(nodes, writers, self.made):
             writer.source = node.source
-            operands = [
-                made.get(each) or self._grown(each, shape) for each, shape in zip(node.inputs, shapes)
-            ]
+            operands = list(self._operands(node.inputs, shapes, made))
             for at, along in enumerate(combined):
                 for axis in along:
                     count = node.inputs[at].shape[axis]

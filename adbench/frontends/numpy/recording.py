@@ -13,7 +13,6 @@ from adbench.frontends.numpy import hooks, library
 from adbench.frontends.numpy.calls import call
 from adbench.frontends.numpy.failures import unless_failed
 from adbench.frontends.numpy.fidelity import (
-    CHANGES_DATA,
     as_users_error,
     plain_value,
     run_plain,
@@ -22,10 +21,10 @@ from adbench.frontends.numpy.fidelity import (
 from adbench.frontends.numpy.fold import Folder
 from adbench.frontends.numpy.library.labelled import labelled_like
 from adbench.frontends.numpy.obstacles import with_library_call
-from adbench.frontends.numpy.snapshot import digests, parts, snapshot
+from adbench.frontends.numpy.snapshot import CHANGES_DATA, digests, parts, snapshot
 from adbench.frontends.numpy.trace import Trace
 from adbench.frontends.numpy.tracer import Tracer, lift
-from adbench.frontends.origin import defined_at, located, raised_at
+from adbench.frontends.origin import defined_at, located, raised_at, refusal
 from adbench.frontends.translation import Translation
 from adbench.problem.definition import LogDensity, Problem
 from adbench.program.graph import Block, Program, Source, Value
@@ -59,8 +58,8 @@ def translate(problem: Problem, *, terms: bool = False) -> Translation:
                 second, program, key=lambda each: (len(each.notes), sum(1 for _ in each.body.walk()))
             )
     if changed:  # by a route that tracing cannot see, or it would have been refused at its line
-        message = f"{CHANGES_DATA} It changes `{changed[-1]}`."
-        raise UntranslatableError(located(message, defined_at(problem.function)))
+        construct, instead = CHANGES_DATA
+        raise refusal(f"{construct} (`{changed[-1]}`)", instead, defined_at(problem.function))
     true_value = functools.partial(plain_value, trial, terms=terms)
     return Translation(program, true_value, "NumPy", doubts=tuple(trace.doubts), shortened=trace.shortened)
 

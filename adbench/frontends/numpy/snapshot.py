@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+CHANGES_DATA = "A function that changes its data", "Work on a copy, made with .copy()."
 _DEEPEST = 4
 _LONGEST_LIST = 10_000  # longer ones hold numbers, which have no parts
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from adbench.errors import UntranslatableError
 from adbench.frontends.numpy.signs import Signs
-from adbench.frontends.origin import current_source, located
+from adbench.frontends.origin import current_source, refusal
 from adbench.program.builder import Builder
 from adbench.program.graph import Block, Node, Source, Value
 
@@ -122,13 +122,12 @@ class Trace(Builder):
 
     def meet_short_floats(self, dtype: object, may_round: bool) -> None:
         """Note where such data meets the parameters. Only a difference in values shows that it mattered."""
-        message = (
-            f"Arithmetic in {dtype} cannot be translated: it rounds the parameters, and every backend works "
-            "in float64. Convert the data with .astype(float)."
+        instead = (
+            "It rounds the parameters, and backends work in float64. Convert the data with .astype(float)."
         )
         if not self.shortened:
-            self.doubts[refusal := located(message, self.source())] = None
-            self.shortened = refusal if may_round else ""
+            message = str(refusal(f"Arithmetic in {dtype}", instead, self.source()))
+            self.doubts[message], self.shortened = None, message if may_round else ""
 
     def enter(self, scope: Scope) -> Scope:
         self._outer.append(self.scope)
@@ -196,7 +195,7 @@ def current() -> Trace:
 def refuse(construct: str, instead: str) -> NoReturn:
     """Stop at the user's current line. `construct` starts a sentence, and `instead` is a whole one."""
     trace = current()
-    error = UntranslatableError(located(f"{construct} cannot be translated. {instead}", trace.source()))
+    error = refusal(construct, instead, trace.source())
     trace.refusal = trace.refusal or error
     raise error
 
@@ -204,7 +203,7 @@ def refuse(construct: str, instead: str) -> NoReturn:
 def doubt(construct: str, instead: str) -> None:
     """Like `refuse`, but only if the program turns out to differ from the function."""
     trace = current()
-    trace.doubts[located(f"{construct} cannot be translated. {instead}", trace.source())] = None
+    trace.doubts[str(refusal(construct, instead, trace.source()))] = None
 
 
 def note(sentence: str) -> None:

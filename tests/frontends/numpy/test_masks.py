@@ -26,6 +26,7 @@ M[:, k] = 0.0; M  |  r = M.T.copy(); r[k] = b; r  |  M[M < 0] **= 2; M  |  (b @ 
 at = np.flatnonzero(k); w[at].sum(), at[0], at[-1], w[at[0]], len(at), b[GROUP[k]].sum()
 at = np.nonzero(k); w[at] = v[at]; w  |  at = np.where(k)[0]; w[at].sum()  |  w[k.nonzero()].sum()
 np.extract(k, w).sum(), np.compress(k, M, 1).sum(), np.cumsum(v[k])[-1], np.where(v[k] > 1, s, w[k]).sum()
+np.log(np.concatenate([v[v > 0], -v[v < 0], [t]])).sum(), np.append(v[k], s).mean(), np.hstack([v[k], w]).sum()
 np.place(w, k, np.exp(v[k])); w  |  np.place(w, k, b); w  |  np.place(w, k, s); w
 r = FRAME.y * v; r[r > 0].sum(), np.log(r[r > 0]).sum(), len(r[r > 0]), r.loc[k].mean(), r[k].values.sum()
 r = FRAME.gaps * v; r[r != 5].sum(), r[r != 5].std(), np.std(r[r != 5]), r[r != 5].count(), r[r < 50].abs().max()

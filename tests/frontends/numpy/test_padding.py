@@ -65,7 +65,17 @@ def choices(x, data):
     return sum(np.log(special.softmax(utility[g == j])) @ data["y"][g == j] for j in np.unique(g))
 
 
-FOLDED = [cox, cox_on_rows, hawkes, tails, groups, pairs, choices]
+def guarded(x, data):
+    eta, t, total = data["X"] @ x, data["t"], 0.0
+    for i in range(len(t)):
+        risk = np.exp(eta[t >= t[i]])
+        if risk.sum() < 1e-3:
+            return -np.inf
+        total += np.log(risk.mean()) if x[0] > 0 else risk.max()
+    return total
+
+
+FOLDED = [guarded, cox, cox_on_rows, hawkes, tails, groups, pairs, choices]
 
 
 @pytest.mark.parametrize("function", FOLDED)

@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from adbench.frontends.numpy.assignment import setitem
 from adbench.frontends.numpy.library.arguments import converted, copied, known, refuse_argument, translation
 from adbench.frontends.numpy.library.shapes import broadcast_arrays, broadcast_to, diagonal
-from adbench.frontends.numpy.masks import Selection, selected
+from adbench.frontends.numpy.masks import Selection, refuse_selection, selected
 from adbench.frontends.numpy.registry import translates
 from adbench.frontends.numpy.trace import current
 from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_traced, lift
@@ -21,6 +21,7 @@ _FEW = 3
 
 @translation(np.array)
 def array(item: Any, dtype: Any = None, *, copy: Any = True, ndmin: int = 0, order: Any = None) -> Any:
+    copy = None if copy is np._CopyMode.IF_NEEDED else copy
     result = asarray(item) if dtype is None else converted(item, dtype)
     if order in ("C", "F") and not copy and isinstance(result, Tracer):
         copy = not result.positions.flags[order]
@@ -32,6 +33,13 @@ def array(item: Any, dtype: Any = None, *, copy: Any = True, ndmin: int = 0, ord
 @translation(np.asarray, np.asanyarray, np.asarray_chkfinite)
 def as_array(a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None) -> Any:
     return array(a, dtype, copy=copy, order=order)
+
+
+@translation(np.require)
+def require(a: Any, dtype: Any = None, requirements: Any = None) -> Any:
+    flags = {flag[0].upper() for flag in requirements or ()}
+    must_copy = "O" in flags and getattr(a, "is_view", False)
+    return array(a, dtype, copy=must_copy, order=next(iter(flags & {"C", "F"}), None))
 
 
 @translation(np.ascontiguousarray)
@@ -83,7 +91,8 @@ def linspace(
 ) -> Any:
     start, stop = broadcast_arrays(start, stop)
     shares, step = np.linspace(0.0, 1.0, known(num, "A number of points"), endpoint, retstep=True)
-    points = np.moveaxis(start + shares.reshape(-1, *[1] * start.ndim) * (stop - start), 0, axis)
+    shares = shares.reshape(-1, *[1] * start.ndim)
+    points = np.moveaxis(np.where(shares == 1, stop, start + shares * (stop - start)), 0, axis)
     return (points, step * (stop - start)) if retstep else points
 
 
@@ -111,6 +120,8 @@ def stack(arrays: Any, axis: int = 0) -> Any:
 
 def _joined(arrays: Any, axis: int, lifted: Any = None) -> Any:
     """Concatenate, after giving each array the shape that the NumPy function `lifted` would."""
+    if isinstance(arrays, list | tuple) and any(isinstance(each, Selection) for each in arrays):
+        return _joined_selections(arrays, axis)
     parts = []
     # Arrays of one shape are stacked, so that a loop that made them can become a scan.
     for shape, group in itertools.groupby(map(asarray, arrays), lambda each: each.shape):
@@ -131,6 +142,14 @@ def _joined(arrays: Any, axis: int, lifted: Any = None) -> Any:
     return apply("concatenate", *parts, axis=at) if len(parts) > 1 else copied(parts[0])
 
 
+def _joined_selections(parts: Any, axis: int) -> Selection:
+    wholes = [each.whole if isinstance(each, Selection) else np.atleast_1d(asarray(each)) for each in parts]
+    if axis not in (0, -1) or any(whole.ndim != 1 for whole in wholes):
+        refuse_selection("Joining the rows or columns of")
+    keeps = [getattr(part, "keep", np.ones(len(whole), bool)) for part, whole in zip(parts, wholes)]
+    return Selection(_joined(wholes, 0), _joined(keeps, 0), -1)
+
+
 @translation(np.concatenate)
 def concatenate(arrays: Any, axis: Any = 0) -> Any:
     return _joined(arrays, 0, np.ravel) if axis is None else _joined(arrays, axis)
@@ -138,7 +157,7 @@ def concatenate(arrays: Any, axis: Any = 0) -> Any:
 
 @translation(np.hstack)
 def hstack(arrays: Any) -> Any:
-    return _joined(arrays, 1 if asarray(arrays[0]).ndim > 1 else 0, np.atleast_1d)
+    return _joined(arrays, 1 if np.ndim(arrays[0]) > 1 else 0, np.atleast_1d)
 
 
 translation(np.vstack)(lambda arrays: _joined(arrays, 0, np.atleast_2d))

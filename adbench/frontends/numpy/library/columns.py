@@ -18,7 +18,7 @@ from adbench.frontends.numpy.trace import refuse
 from adbench.frontends.numpy.tracer import asarray, is_traced
 
 
-def _refuse_as_key(*_: Any, **__: Any) -> NoReturn:
+def refuse_as_key(*_: Any, **__: Any) -> NoReturn:
     refuse(
         "Sorting, grouping or matching rows by a column that depends on the parameters",
         "Use columns of the data as keys, or go on in NumPy with .to_numpy().",
@@ -31,7 +31,7 @@ class Cell:
     def __init__(self, read: Callable[[], Any]) -> None:
         self.read = read
 
-    __hash__ = __bool__ = __lt__ = __gt__ = __eq__ = _refuse_as_key
+    __hash__ = __bool__ = __lt__ = __gt__ = __eq__ = refuse_as_key
 
 
 class ColumnType(ExtensionDtype):
@@ -126,7 +126,7 @@ class Column(ExtensionArray):
     def _groupby_op(self, *, how: str, ids: np.ndarray, ngroups: int, **options: Any) -> "Column":
         return self.of(by_group(how, self.series(), ids, ngroups, **options))
 
-    argsort = factorize = duplicated = unique = isin = _values_for_argsort = _refuse_as_key
+    argsort = factorize = duplicated = unique = isin = _values_for_argsort = refuse_as_key
 
 
 def _series(values: Any) -> Any:

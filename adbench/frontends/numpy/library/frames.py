@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from adbench.frontends.numpy.library.arguments import converted, copied
-from adbench.frontends.numpy.library.grouping import Windows
 from adbench.frontends.numpy.library.labelled import (
     METHODS,
     Labelled,
     aligned,
     bare,
+    doubt_missing,
     is_labelled,
     labelled_like,
     missing_in,
@@ -25,6 +25,7 @@ from adbench.frontends.numpy.library.labelled import (
     shell,
     stand_in,
 )
+from adbench.frontends.numpy.library.windows import Expanding, Exponential, Rolling
 from adbench.frontends.numpy.registry import TRANSLATIONS, handles_labelled, translates
 from adbench.frontends.numpy.signs import Sign
 from adbench.frontends.numpy.tracer import Compound, asarray, is_surely, is_traced
@@ -117,8 +118,15 @@ def _reduction(method: str, skipping: Any, strict: Any, **defaults: Any) -> Call
 
 
 def _arithmetic(ufunc: np.ufunc, reflected: bool = False) -> Callable[..., Any]:
-    def method(item: Any, other: Any, axis: Any = 1, **options: Any) -> Any:
+    def method(item: Any, other: Any, axis: Any = 1, *, fill_value: Any = None, **options: Any) -> Any:
         _refuse_options(ufunc.__name__, options)
+        if fill_value is not None:
+            if not is_labelled(other) or other.ndim != item.ndim:
+                refuse_pandas(f"`{ufunc.__name__}` with `fill_value=` and an operand without the same axes")
+            item, other = aligned(item, other)
+            item, other = (
+                _where(a, a.notna() | b.isna(), fill_value) for a, b in ((item, other), (other, item))
+            )
         operands = (other, item) if reflected else (item, other)
         return _elementwise(ufunc, *operands, axis=_axis(axis) if item.ndim == 2 else 1)
 
@@ -148,6 +156,7 @@ def _where(item: Any, cond: Any, other: Any = np.nan) -> Any:
 
 def _dropna(item: Any) -> Any:
     note_skipped(item, "dropna")
+    doubt_missing("dropna")
     return moved(item, lambda each: each.mask(missing_in(item)).dropna())
 
 
@@ -213,10 +222,11 @@ METHODS |= {
     "notna": lambda item: ~_elementwise(np.isnan, item),
     "count": lambda item, axis=0: item.notna().sum(axis),
     "between": lambda item, left, right: (item >= left) & (item <= right),
-    "diff": lambda item, periods=1: item - item.shift(periods),
+    "diff": lambda item, periods=1, axis=0: item - item.shift(periods, axis=axis),
     "fillna": lambda item, value: _where(item, item.notna(), value),
     "dropna": _dropna,
-    "rolling": Windows,
+    "rolling": Rolling,
+    "expanding": Expanding,
 }
 
 # These can meet a traced value on a plain pandas object too.
@@ -226,6 +236,7 @@ _MIXING: dict[str, Callable[..., Any]] = {
     "mask": lambda item, cond, other=np.nan: _where(item, ~cond, other),
     "fillna": METHODS["fillna"],
     "clip": _clip,
+    "ewm": Exponential,
 }
 for _names, _ufunc in {
     "add": np.add,

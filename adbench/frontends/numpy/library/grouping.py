@@ -1,11 +1,10 @@
-"""Statistics by group and by window, of a Series that depends on the parameters."""
+"""Statistics by group, of a Series that depends on the parameters."""
 
 import functools
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
 
 from adbench.frontends.numpy.library.labelled import (
     bare,
@@ -90,28 +89,3 @@ class _Groups:
         if how != "var":
             spread = np.sqrt(spread if how == "std" else spread / np.maximum(counts, 1))
         return guarded(enough, spread, np.nan)
-
-
-class Windows:
-    def __init__(self, item: Any, window: Any, **options: Any) -> None:
-        if item.ndim != 1 or options or not isinstance(window, int | np.integer):
-            refuse_pandas("`rolling`, other than with a number of rows of a Series,")
-        self.item, self.before = item, (window - 1, 0)
-        self.missing = self._windows(item.missing, True).any(1)
-
-    def _windows(self, values: Any, padding: Any) -> Any:
-        return sliding_window_view(np.pad(values, self.before, constant_values=padding), self.before[0] + 1)
-
-    def _statistic(self, method: str, **options: Any) -> Any:
-        if method not in ("sum", "mean", "var", "std"):
-            refuse_pandas(f"`rolling(...).{method}`")
-        windows = np.where(self.missing[:, None], 0.0, self._windows(bare(self.item), 0.0))
-        values = getattr(windows, method)(1, **({"ddof": 1} if method in ("var", "std") else {}) | options)
-        return labelled_like(
-            self.item, np.where(self.missing, np.nan, values), self.item, missing=self.missing
-        )
-
-    def __getattr__(self, method: str) -> Any:
-        if not hasattr(pd.api.typing.Rolling, method) or method.startswith("_"):
-            raise AttributeError(method)
-        return functools.partial(self._statistic, method)

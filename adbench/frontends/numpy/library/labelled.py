@@ -4,6 +4,7 @@ pandas itself settles every question about labels, on a stand-in that holds posi
 """
 
 import functools
+import inspect
 import math
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -63,6 +64,8 @@ class Labelled(Tracer):
 
     def read(self, indexer: str, key: Any) -> Any:
         """`self[key]`, or `self.loc[key]` and its like."""
+        if self.ndim == 2 == getattr(key, "ndim", 0) and is_labelled(key) and not indexer:
+            return self.where(key)
         if self.ndim == 1 and is_mask(key):
             selection = selected(bare(self), self._mask(key))
             selection.labels = self.index
@@ -150,7 +153,7 @@ class Labelled(Tracer):
     def __getattr__(self, name: str) -> Any:
         kind = pd.Series if len(vars(self).get("axes", ())) == 1 else pd.DataFrame
         if name in METHODS:
-            return functools.partial(_method, METHODS[name], self)
+            return functools.partial(_method, name, self)
         if name == "columns" and kind is pd.DataFrame:
             return self.axes[1]
         if not name.startswith("_") and hasattr(kind, name):
@@ -165,10 +168,12 @@ for _name, _ufunc in ARITHMETIC.items():
         setattr(Labelled, f"__i{_name}__", functools.partialmethod(Labelled._update, _ufunc))
 
 
-def _method(
-    method: Callable[..., Any], item: Labelled, /, *args: Any, inplace: bool = False, **kwargs: Any
-) -> Any:
-    result = method(item, *args, **kwargs)
+def _method(name: str, item: Labelled, /, *args: Any, inplace: bool = False, **kwargs: Any) -> Any:
+    try:
+        inspect.signature(METHODS[name]).bind(item, *args, **kwargs)
+    except TypeError:
+        refuse_pandas(f"`{name}` with these arguments")
+    result = METHODS[name](item, *args, **kwargs)
     if not inplace:
         return result
     item.become(result)
@@ -253,6 +258,14 @@ def note_skipped(item: Any, method: str) -> None:
         subject = "A column without a name" if column is None else f"Column `{column}`"
         cells = "1 missing cell" if count == 1 else f"{count:,} missing cells"
         note(f"{subject} has {cells}, which pandas' `{method}` skips. Every backend does the same.")
+
+
+def doubt_missing(method: str) -> None:
+    """For a method that looks for missing cells, of which capture knows only those of the data."""
+    doubt(
+        f"pandas' `{method}` of a value that is NaN at only some parameters",
+        "Select with a mask, as in s[s.notna()], or use .fillna().",
+    )
 
 
 def _pandas_object(values: np.ndarray, like: Any) -> Any:

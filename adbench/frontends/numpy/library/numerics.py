@@ -16,7 +16,8 @@ from adbench.frontends.numpy.library.rearranging import searchsorted, take
 from adbench.frontends.numpy.library.shapes import broadcast_arrays, broadcast_to, cut
 from adbench.frontends.numpy.library.special import guarded
 from adbench.frontends.numpy.registry import translates
-from adbench.frontends.numpy.tracer import asarray, is_traced
+from adbench.frontends.numpy.signs import Sign
+from adbench.frontends.numpy.tracer import asarray, is_surely, is_traced
 
 _LATER, _EARLIER = slice(1, None), slice(None, -1)
 # A filter of up to this many taps is a sum of shifted copies. A longer one is a matrix product.
@@ -27,7 +28,7 @@ _FEW_TAPS = 4
 def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
     a = asarray(a)
     if n and (prepend is not None or append is not None):
-        edge = cut(np.empty(a.shape, bool), axis, [0]).shape
+        edge = np.zeros(a.shape, bool).any(axis, keepdims=True).shape
         parts = [asarray(each) for each in (prepend, a, append) if each is not None]
         a = concatenate([each if each.ndim else broadcast_to(each, edge) for each in parts], axis)
     for _ in range(n):
@@ -50,7 +51,10 @@ def gradient(f: Any, *spacing: Any, axis: Any = None) -> Any:
         rows, step = np.moveaxis(f, at, -1), asarray(step)
         widths = diff(step) if step.ndim else broadcast_to(step, (rows.shape[-1] - 1,))
         slopes, before, after = diff(rows) / widths, widths[:-1], widths[1:]
-        central = (after * slopes[..., :-1] + before * slopes[..., 1:]) / (before + after)
+        if step.ndim:
+            central = (after * slopes[..., :-1] + before * slopes[..., 1:]) / (before + after)
+        else:
+            central = (rows[..., 2:] - rows[..., :-2]) / (2 * step)
         results.append(np.moveaxis(concatenate([slopes[..., :1], central, slopes[..., -1:]], -1), -1, at))
     return results[0] if len(results) == 1 else tuple(results)
 
@@ -74,10 +78,13 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any
     inside = broadcast_to(fp[0], x.shape)
     if len(xp) > 1:
         piece = np.clip(searchsorted(xp, x, "right") - 1, 0, len(xp) - 2)
-        start, low = take(xp, piece), take(fp, piece)
+        start, low, high = take(xp, piece), take(fp, piece), take(fp, piece + 1)
         width = take(xp, piece + 1) - start
         within = guarded(~np.isinf(x), x, 0.0)
-        inside = low + (within - start) / guarded(width != 0, width, 1.0) * (take(fp, piece + 1) - low)
+        inside = low + (within - start) / guarded(width != 0, width, 1.0) * (high - low)
+        if not is_surely(fp, Sign.FINITE):  # an infinity fills the pieces beside it, up to their other ends
+            filled = where(x == start, low, where(x == xp[-1], high, low + high))
+            inside = where(np.isfinite(low + high) | np.isnan(x), inside, filled)
     inside = guarded(~(x < xp[0]), inside, fp[0] if left is None else left)
     return copied(guarded(~(x > xp[-1]), inside, fp[-1] if right is None else right))[()]
 

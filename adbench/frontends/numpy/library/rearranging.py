@@ -15,7 +15,8 @@ from adbench.frontends.numpy.library.products import shaped
 from adbench.frontends.numpy.library.reductions import along
 from adbench.frontends.numpy.masks import selected
 from adbench.frontends.numpy.registry import translates
-from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_traced, lift
+from adbench.frontends.numpy.signs import Sign
+from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_surely, is_traced, lift
 
 
 def rearranged(function: Callable[..., Any], *sources: Any) -> Any:
@@ -159,6 +160,8 @@ def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
         return np.searchsorted(a, v, side)  # type: ignore[call-overload]
     # Counted from the right, so that NaN comes last as it does in NumPy.
     after = apply("greater_equal" if side == "left" else "greater", a, v[..., None] if v.ndim else v)
+    if a.dtype.kind == "f" and not is_surely(a, Sign.FINITE):
+        after = after | (np.isnan(a) & ((side == "left") | (v == v)[..., None]))
     return len(a) - after.sum(-1)
 
 
@@ -166,5 +169,5 @@ def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
 def digitize(x: Any, bins: Any, right: bool = False) -> Any:
     bins, side = asarray(bins), "left" if right else "right"
     return np.where(
-        bins[0] <= bins[-1], searchsorted(bins, x, side), len(bins) - searchsorted(bins[::-1], x, side)
+        ~(bins[0] > bins[-1]), searchsorted(bins, x, side), len(bins) - searchsorted(bins[::-1], x, side)
     )

@@ -257,6 +257,8 @@ def handle(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     is_first = bool(args) and isinstance(args[0], Selection)
     if function in (operator.getitem, operator.setitem, np.place) and not is_first:
         return TRANSLATIONS[function].implementation(*args, **kwargs)
+    if function is np.append:
+        return TRANSLATIONS[function].implementation(*args, **kwargs)
     if function in _OTHERS and (is_first or _OTHERS[function] is _product):
         return _OTHERS[function](*args, **kwargs)
     if function is np.ufunc.reduce and args[0] is np.logaddexp and len(args) == 2:

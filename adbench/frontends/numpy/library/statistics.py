@@ -9,7 +9,8 @@ import numpy as np
 from adbench.frontends.numpy.library.arguments import converted, known, refuse_argument, translation
 from adbench.frontends.numpy.library.rearranging import sort, take, take_along_axis
 from adbench.frontends.numpy.library.reductions import axes_of, reduced, total, with_axes
-from adbench.frontends.numpy.tracer import Tracer, apply, asarray
+from adbench.frontends.numpy.signs import Sign
+from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_surely
 
 
 def _count(a: Any, axis: Any, keepdims: bool, where: Any) -> Any:
@@ -108,7 +109,12 @@ def _quantile(skips_nan: bool, whole: float) -> Callable[..., Any]:
             return take_along_axis(rows, places.reshape(-1, *rows.shape[1:]), 0).reshape(places.shape)
 
         result = at(place)
-        if isinstance(share, Tracer) or np.any(share):
+        if method in ("linear", "midpoint") and not is_surely(a, Sign.FINITE):
+            # NumPy starts from the nearer entry, which decides what an infinity gives.
+            above = at(place + ((share != 0) | (method == "linear")))
+            rise = above - result
+            result = np.where(share < 0.5, result + share * rise, above - (1 - share) * rise)
+        elif isinstance(share, Tracer) or np.any(share):
             result = result + share * (at(place + 1) - result)
         if not skips_nan:
             result = np.where(np.isnan(rows[-1]), np.nan, result)[()]
@@ -122,8 +128,31 @@ quantile = translation(np.quantile)(_quantile(False, 1))
 nanquantile = translation(np.nanquantile)(_quantile(True, 1))
 translation(np.percentile)(_quantile(False, 100))
 translation(np.nanpercentile)(_quantile(True, 100))
-translation(np.median)(lambda a, axis=None, keepdims=False: quantile(a, 0.5, axis, keepdims=keepdims))
-translation(np.nanmedian)(lambda a, axis=None, keepdims=False: nanquantile(a, 0.5, axis, keepdims=keepdims))
+
+
+def _median(skips_nan: bool) -> Callable[..., Any]:
+    def median(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+        """The mean of the middle entries. Interpolating between them would make NaN of an infinity."""
+        a = asarray(a)
+        rows = _sorted_first(a, axis)
+        count = len(rows)
+        if skips_nan and not is_surely(a, Sign.FINITE):
+            count = (~np.isnan(rows)).sum(0, keepdims=True)
+            low, high = (
+                take_along_axis(rows, at, 0)[0] for at in (np.maximum(count - 1, 0) // 2, count // 2)
+            )
+            result = (low + high) / 2
+        else:
+            result = rows[count // 2] if count % 2 else (rows[count // 2 - 1] + rows[count // 2]) / 2
+            if not is_surely(a, Sign.FINITE):
+                result = np.where(np.isnan(rows[-1]), np.nan, result)
+        return with_axes(result, a, axis, keepdims)
+
+    return median
+
+
+translation(np.median)(_median(False))
+translation(np.nanmedian)(_median(True))
 
 
 @translation(np.cov)

@@ -9,22 +9,24 @@ import inspect
 import itertools
 import operator
 from collections.abc import Callable, Iterator
+from numbers import Real
 from types import FrameType
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.typing import DataFrameGroupBy, SeriesGroupBy
+from pandas.api.typing import DataFrameGroupBy, Resampler, SeriesGroupBy
 
 from adbench.frontends.numpy.calls import call, steps
 from adbench.frontends.numpy.following import is_followed
-from adbench.frontends.numpy.library import frames
+from adbench.frontends.numpy.library import frames, series
 from adbench.frontends.numpy.library.columns import Cell, Column
 from adbench.frontends.numpy.library.frames import as_frame, as_series, own
 from adbench.frontends.numpy.library.labelled import (
     METHODS,
     Indexer,
     Labelled,
+    doubt_missing,
     labelled_like,
     refuse_pandas,
     shell,
@@ -37,56 +39,13 @@ from adbench.frontends.numpy.tracer import Compound, Tracer, asarray, is_traced
 from adbench.frontends.origin import raised_at
 
 # pandas runs these itself. Any other method takes the table as a matrix of numbers.
-_THROUGH = frozenset(
-    [
-        "sort_values",
-        "sort_index",
-        "query",
-        "eval",
-        "merge",
-        "join",
-        "head",
-        "tail",
-        "take",
-        "reindex",
-        "drop",
-        "dropna",
-        "drop_duplicates",
-        "rename",
-        "rename_axis",
-        "set_index",
-        "reset_index",
-        "set_axis",
-        "groupby",
-        "melt",
-        "pivot",
-        "pivot_table",
-        "stack",
-        "unstack",
-        "shift",
-        "ffill",
-        "bfill",
-        "filter",
-        "xs",
-        "get",
-        "copy",
-        "iterrows",
-        "itertuples",
-        "items",
-        "keys",
-        "apply",
-        "agg",
-        "aggregate",
-        "pipe",
-        "add_prefix",
-        "add_suffix",
-        "swaplevel",
-        "droplevel",
-        "squeeze",
-        "to_dict",
-        "to_frame",
-    ]
-)
+_THROUGH_NAMES = """
+sort_values sort_index query eval merge join head tail take reindex drop dropna drop_duplicates rename
+rename_axis set_index reset_index set_axis groupby resample melt pivot pivot_table stack unstack shift ffill
+bfill filter xs get copy iterrows itertuples items keys apply agg aggregate pipe add_prefix add_suffix
+swaplevel droplevel squeeze to_dict to_frame
+"""
+_THROUGH = frozenset(_THROUGH_NAMES.split())
 # Before version 3, pandas takes `agg(np.std)` for its own `std`, which divides by n - 1.
 _READS_FUNCTIONS_AS_METHODS = pd.__version__.startswith("2.")
 _PLAIN_ATTRIBUTES = frozenset({"index", "columns", "axes", "shape", "ndim", "size", "empty", "name"})
@@ -152,6 +111,8 @@ class Table(Wrapped):
         self._change(self.inner.drop(columns=name))
 
     def read(self, indexer: str, key: Any) -> Any:
+        if isinstance(key, Labelled) and key.ndim == 2:
+            return self.as_array().read(indexer, key)
         rows, *columns = key if indexer and type(key) is tuple else (key,)
         if is_mask(rows):
             part = as_traced_table(self.read(indexer, (slice(None), *columns))) if columns else self
@@ -247,8 +208,14 @@ def wrapped(item: Any) -> Any:
         return Column._from_sequence(item.array).series(item.index, item.name)
     if isinstance(item, pd.DataFrame):
         suspects = [at for at, kind in enumerate(item.dtypes) if kind in (Column.dtype, np.dtype(object))]
-        return Table(item) if any(_holds_cells(item.iloc[:, at]) for at in suspects) else item
-    if isinstance(item, DataFrameGroupBy | SeriesGroupBy):
+        found = [at for at in suspects if _holds_cells(item.iloc[:, at])]
+        for at in found:
+            cells = item.iloc[:, at].array
+            if not isinstance(cells, Column) and all(isinstance(each, Cell | Real) for each in cells):
+                item = item.copy(deep=False)
+                item.isetitem(at, Column._from_sequence(cells))
+        return Table(item) if found else item
+    if isinstance(item, DataFrameGroupBy | SeriesGroupBy | Resampler):
         return Wrapped(item)
     return map(wrapped, item) if isinstance(item, Iterator) else _inside(item, wrapped)
 
@@ -308,6 +275,8 @@ def through(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         if name == "query" and not kwargs.get("inplace"):
             mask = through(pd.DataFrame.eval, *args, **kwargs)
             return (as_traced_table(args[0]) if is_traced(mask) else args[0]).loc[mask]
+    if is_symbolic and name in ("dropna", "ffill", "bfill", "count"):
+        doubt_missing(name)
     if is_symbolic and kwargs.pop("inplace", False):
         return args[0].become(through(function, *args, **kwargs))
     try:
@@ -381,6 +350,8 @@ METHODS |= {name: _mapping(name) for name in ("apply", "map")}
 METHODS["assign"] = lambda item, /, **columns: Table(unwrapped(item)).assign(**columns)
 
 handles_labelled(lambda item: isinstance(item, Wrapped))(frames.handle)
+own(pd.Series.cov, series.covariance)
+own(pd.Series.corr, series.correlation)
 own(as_traced, as_traced_table)
 own(pd.DataFrame, _from_columns)
 for _function in (pd.concat, pd.merge, pd.merge_asof, pd.DataFrame.merge, pd.DataFrame.join):

@@ -398,10 +398,20 @@ PANDAS = [
     k = pd.DataFrame({"g": list("ab"), "m": b[:2]}); FRAME.merge(k, on="g").m, pd.merge(k, k.g).m
     k = pd.DataFrame({"z": [-3.0, 0.0], "m": b[:2]}); pd.merge_asof(FRAME, k).m, FRAME.join(k.m).m
     FRAME.query("y > 0").y * s, FRAME.eval("y + z") * s, FRAME.y.apply(lambda z: z * s)
+    np.require(M.T, float, "C"), np.require(v), np.array(v, copy=np._CopyMode.IF_NEEDED)
     FRAME.y.pipe(np.add, s)
     FRAME.apply(lambda row: row.y * s, axis=1), FRAME.loc[v > 0, "y"].sum(), M.flat[1:3], M.view()
     r = FRAME.groupby("g").y; f = lambda z: z.sum() * s; r.apply(f), r.agg(f), r.transform(f)
     r = FRAME.groupby("g")[["y"]]; f = lambda z: z.sum() * s; r.apply(f), r.agg(f), r.transform(f)
+    r = (FRAME.gaps * v).rolling(3, min_periods=1, center=True); r.sum(), r.mean(), r.var(), r.std()
+    r = (FRAME.gaps * v).expanding(); r.sum(), r.mean(), r.var(), r.std(ddof=0)
+    r = FRAME.y * t; r.ewm(alpha=s).mean(), FRAME.y.ewm(span=t, adjust=False).mean(), r.shift().ewm(t).mean()
+    r = FRAME.y * t; r.ewm(halflife=2).mean(), r.rolling(2, center=True).mean()
+    r = FRAME.gaps * v; r.cummax(), r.cummin(), r.quantile(0.3), r.quantile([0.2, 0.9])
+    r = FRAME.gaps * s; r.corr(FRAME.z), r.cov(FRAME.z[1:]), FRAME.y.corr(r * r), FRAME.y.cov(r, ddof=0)
+    r = FRAME.gaps * v; r.sort_values().values, r.sort_values(ascending=False, ignore_index=True)
+    r = FRAME.y * s; r.nlargest(2).sum(), r.nsmallest(3).diff().iloc[-1], r.add(FRAME.gaps[:2], fill_value=t)
+    r = FRAME[["y", "z"]] * s; r[r > 0], r.diff(axis=1)
     FRAME.g.map({"a": s, "b": t}), FRAME.g.map(pd.Series(b, list("cab"))), b[pd.Series(GROUP)]
     pd.Series(v), pd.Series(s, index=[1, 2]), pd.DataFrame(M, columns=list("abcd"))
     pd.DataFrame({"a": v, "y": FRAME.y})
@@ -504,5 +514,8 @@ REFUSED = {
     "FRAME.y.add(v, fill_value=0)": "fill_value=",
     "r = FRAME.y * s; r[r > 0].cumsum()": "mask",
     "(FRAME.y * s).groupby(FRAME.g).skew()": "groupby",
-    "FRAME.y.ewm(alpha=s).mean()": "ewm",
+    "FRAME.y.ewm(alpha=s).std()": "ewm",
+    "FRAME[['y']].ewm(alpha=s).mean()": "ewm",
+    "(FRAME.y * s).sort_values() - FRAME.z": "Sorting",
+    "(FRAME.y * s).corr(FRAME.z, 'kendall')": "`corr` with these arguments",
 }

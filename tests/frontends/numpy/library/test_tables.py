@@ -10,7 +10,7 @@ from adbench.errors import UntranslatableError
 from adbench.frontends.numpy.recording import capture
 from tests.frontends.numpy.library import harness
 
-_START = "r = FRAME.assign(m=v, e=FRAME.gaps * w); k = pd.DataFrame({'g': list('acb'), 'a': b}); "
+START = "r = FRAME.assign(m=v, e=FRAME.gaps * w); k = pd.DataFrame({'g': list('acb'), 'a': b}); "
 CASES = harness.table("""
 r.sort_values('y').m, r.sort_values(['g', 'z'], ascending=[True, False]).m.cumsum(), r.sort_index().e
 pd.DataFrame({'t': Y, 'm': v}).sort_values('t', ignore_index=True)['m'], r.head(2).m, r.iloc[::-1].m
@@ -45,25 +45,26 @@ r[['m', 'y']] * s, np.exp(r[['m', 'y']]), r[['m', 'y']] @ b[:2], r[['m', 'y']].t
 len(r), r.shape, 'm' in r, isinstance(r, pd.DataFrame), r.pipe(lambda d: d.m + d.y), r.copy().m
 pd.DataFrame([{'g': 'a', 'm': s}, {'g': 'a', 'm': t}]).groupby('g').m.sum()
 (FRAME[['y', 'z']] * s).assign(g=FRAME.g).groupby('g').y.sum(), (FRAME[['y', 'z']] * s).apply(lambda z: z.sum())
+r.m.set_axis(pd.date_range('2020', periods=4, freq='20D')).resample('MS').mean()
 r.m.clip(upper=FRAME.gaps), r.m.clip(nan, s), r.m.clip(t, s), r.e.clip(FRAME.gaps, Y + 1), np.clip(r.m, FRAME.gaps, 3)
 r[['m', 'y']].clip(FRAME.gaps, axis=0), FRAME.y.clip(lower=r.e)
 """)
 REFUSED = harness.table("""
 r.sort_values('m').y  |  r.groupby('m').y.sum()  |  r.merge(r, on='m').y_x  |  r.drop_duplicates('m').y
-r.m.sort_values()  |  r.set_index('m').sort_index().y  |  FRAME.groupby(r.m > 0).y.sum()  |  r.nlargest(2, 'm').y
+r.m.sort_values() * r.y  |  r.set_index('m').sort_index().y  |  FRAME.groupby(r.m > 0).y.sum()  |  r.nlargest(2, 'm').y
 r.groupby('g').m.rank()  |  r.groupby('g').m.quantile(0.3)  |  r.groupby('g').m.idxmax()  |  r.describe()
 """)
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_same_values_and_labels(case):
-    harness.require_same_as_numpy(_START + case, aliasing=False)
+    harness.require_same_as_numpy(START + case, aliasing=False)
 
 
 @pytest.mark.parametrize("case", REFUSED)
 def test_a_refusal_names_the_users_line(case):
     with pytest.raises(UntranslatableError, match=r"^/cases/case_\d+\.py:\d+: .* cannot be translated\. "):
-        capture(harness.problem_of(_START + case))
+        capture(harness.problem_of(START + case))
 
 
 def by_subject(x, data):
