@@ -88,7 +88,8 @@ class RemoteCall:
             self._worker, self.preparation = self._prepare()
 
     def __call__(self, x: np.ndarray, *vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self.budget is not None and self._spent > self.budget:
+        # A call that would end past the budget is not begun.
+        if self.budget is not None and self._spent * (1 + 1 / max(self._evaluations, 1)) > self.budget:
             raise BudgetError(
                 f"Its check was cut off by its time budget of {self.budget:g} s, after {self._evaluations} "
                 f"calls of about {self._spent / self._evaluations:.2g} s each. "
