@@ -18,6 +18,7 @@ class Kind(Enum):
     SUM = auto()  # adds many terms, in an order of the library's choosing
     FUNCTION = auto()  # good to about the last place
     SERIES = auto()  # a series or continued fraction, good to some tens of units in the last place
+    TRANSFORM = auto()  # linear, and exact for inputs nearby
     FACTORISATION = auto()  # exact for a matrix near its first input
 
 
@@ -50,8 +51,10 @@ class Trait(Flag):
 
     # Of factorisations.
     PIVOTED = auto()  # general elimination, whose derivative may not hold for a singular matrix
+    BY_SVD = auto()  # some libraries differentiate it through singular vectors
     TRIANGULAR = auto()  # its matrix is triangular as a matter of course
-    SPECTRAL = auto()  # its vector output is a spectrum, with errors relative to the largest entry
+    NORMWISE = auto()  # its errors are relative to the largest entry, even where an entry is zero
+    SPECTRAL = auto()  # its vector outputs are a spectrum, whose repeated values are a hazard
 
 
 @dataclass(frozen=True)
@@ -85,3 +88,6 @@ def cubic(share: float, paired: bool = True) -> Cost:
 
 COPYING = Cost(lambda node: node.outputs[0].size / 20, BASIC)
 MULTIPLYING = Cost(lambda node: 2 * node.outputs[0].size * node.inputs[0].shape[-1], BASIC)
+TRANSFORMING = Cost(
+    lambda node: 4 * node.outputs[0].size * (8 + node.outputs[0].size.bit_length()), BASIC, False
+)

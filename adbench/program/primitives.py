@@ -19,7 +19,17 @@ import scipy.linalg
 import scipy.special as sp
 
 from adbench.program import shape_rules as rules
-from adbench.program.facts import BASIC, COPYING, MULTIPLYING, Cost, Kind, Trait, cubic, per_entry
+from adbench.program.facts import (
+    BASIC,
+    COPYING,
+    MULTIPLYING,
+    TRANSFORMING,
+    Cost,
+    Kind,
+    Trait,
+    cubic,
+    per_entry,
+)
 from adbench.program.graph import NUMPY_TYPES, DType, Node, Shape, Source, Value
 from adbench.program.shape_rules import Key, ShapeError, fill_key
 
@@ -110,7 +120,27 @@ def _solve_triangular(matrix: Any, right: Any, lower: bool) -> Any:
     return scipy.linalg.solve_triangular(matrix, right, lower=lower, check_finite=False)
 
 
+def _in_parts(*arrays: Any) -> tuple[Any, ...]:
+    return tuple(part for array in arrays for part in (array.real, array.imag))
+
+
+def _joined(real: Any, imag: Any) -> Any:
+    return np.stack([real, imag], -1).view(complex)[..., 0]
+
+
+def _finite(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Some of LAPACK's routines print, or never end, for a matrix that is not finite."""
+
+    def checked(matrix: Any, *right: Any, **params: Any) -> Any:
+        if not np.isfinite(matrix).all():
+            raise np.linalg.LinAlgError("The matrix is not finite")
+        return function(matrix, *right, **params)
+
+    return checked
+
+
 K, T = Kind, Trait
+_SPECTRAL = T.SPECTRAL | T.NORMWISE
 _BASIC, _QUICK, _ELEMENTARY = per_entry(BASIC), per_entry(0.6), per_entry(7)
 _SPECIAL, _SLOW, _SLOWEST = per_entry(25), per_entry(80), per_entry(200, paired=False)
 
@@ -152,6 +182,10 @@ _each("polygamma", lambda a, order: sp.polygamma(order, a)[()], 1, K.SERIES, _SL
 _each("betaln", sp, 2, K.SERIES, _SLOW, T.NONE)
 _each("gammainc gammaincc", sp, 2, K.SERIES, _SLOWEST, T.SHRINKS)
 _each("betainc", sp, 3, K.SERIES, _SLOWEST, T.SHRINKS)
+# Bessel functions: the order, then the argument.
+_each("kve", sp, 2, K.SERIES, per_entry(200), T.GROWS)
+_each("ive jv", sp, 2, K.SERIES, per_entry(100), T.NONE)
+_each("yv", sp, 2, K.SERIES, per_entry(200), T.GROWS)
 _each("erf", sp, 1, K.FUNCTION, _SPECIAL, T.NONE)
 _each("erfc ndtr", sp, 1, K.FUNCTION, _SPECIAL, T.SHRINKS)
 _each("erfcx", sp, 1, K.FUNCTION, _SPECIAL, T.GROWS)
@@ -215,13 +249,40 @@ _factorising("slogdet", lambda a: tuple(np.linalg.slogdet(a)), lambda a: [rules.
              cubic(0.7), T.PIVOTED | T.BY_DETERMINANT, signs=())
 # One matrix, of which these read the lower triangle alone.
 _factorising("eigh", lambda a: tuple(np.linalg.eigh(a)), lambda a: [rules.square(a)[1:], a], 1,
-             cubic(30, paired=False), T.SPECTRAL, signs=(None, 1))
-_factorising("eigvalsh", np.linalg, lambda a: rules.square(a)[1:], 1, cubic(30, paired=False), T.SPECTRAL,
+             cubic(30, paired=False), _SPECTRAL, signs=(None, 1))
+_factorising("eigvalsh", np.linalg, lambda a: rules.square(a)[1:], 1, cubic(30, paired=False), _SPECTRAL,
              signs=())
 # One matrix, and a right side that is a vector or a matrix. The second reads the triangle named by `lower`.
 _factorising("solve", np.linalg, rules.solved, 2, cubic(0.7), T.PIVOTED, signs=())
 _factorising("solve_triangular", _solve_triangular, rules.solved, 2, cubic(0), T.TRIANGULAR, signs=(),
              params=("lower",))
+# One matrix of any shape, in thin factors. Singular values up to `cutoff` times the largest count as zero.
+_factorising("qr", _finite(lambda a: tuple(np.linalg.qr(a))), lambda a: list(rules.thin(a)[::2]), 1,
+             cubic(10, paired=False), T.NONE, signs=(1, 0))
+_factorising("svd", _finite(lambda a: tuple(np.linalg.svd(a, False))), lambda a: list(rules.thin(a)), 1,
+             cubic(40, paired=False), _SPECTRAL, signs=(1, None, 0))
+_factorising("svdvals", _finite(np.linalg.svdvals), lambda a: rules.thin(a)[1], 1, cubic(30, paired=False),
+             _SPECTRAL, signs=())
+_factorising("pinv", _finite(lambda a, cutoff: np.linalg.pinv(a, cutoff)), rules.inverted, 1,
+             cubic(40, paired=False), T.BY_SVD, signs=(), params=("cutoff",))
+_factorising("lstsq", _finite(lambda a, b, cutoff: np.linalg.lstsq(a, b, cutoff)[0]), rules.fitted, 2,
+             cubic(40, paired=False), T.BY_SVD, signs=(), params=("cutoff",))
+# One square matrix, or a stack.
+_factorising("expm", _finite(scipy.linalg.expm), rules.squares, 1, cubic(20, paired=False), T.GROWS, signs=())
+
+# A complex number is two floats: its real part, then its imaginary one.
+# One square matrix. Values come in LAPACK's order. A vector has length one and a real largest entry.
+_factorising("eig", lambda a: _in_parts(*np.linalg.eig(a)), lambda a: [rules.square(a)[1:]] * 2 + [a] * 2, 1,
+             cubic(300, paired=False), _SPECTRAL, signs=(None, None, 1, 1))
+_factorising("eigvals", lambda a: _in_parts(np.linalg.eigvals(a)), lambda a: [rules.square(a)[1:]] * 2, 1,
+             cubic(300, paired=False), _SPECTRAL, signs=())
+# Along the last axis, with NumPy's scaling.
+_define("fft", lambda *parts: _in_parts(np.fft.fft(_joined(*parts))), rules.complex_rows, 2, K.TRANSFORM,
+        TRANSFORMING, T.ANY_SCALE)
+_define("rfft", lambda a: _in_parts(np.fft.rfft(a)), rules.half_spectrum, 1, K.TRANSFORM, TRANSFORMING,
+        T.ANY_SCALE)
+_define("irfft", lambda *parts, size: np.fft.irfft(_joined(*parts), size), rules.signal, 2, K.TRANSFORM,
+        TRANSFORMING, T.ANY_SCALE, params=("size",))
 # fmt: on
 
 

@@ -135,3 +135,36 @@ def square(shape: Shape) -> Shape:
 def solved(matrix: Shape, right: Shape, **_: Any) -> Shape:
     require(len(right) in (1, 2) and right[0] == square(matrix)[0], "a right side with as many rows")
     return right
+
+
+def thin(shape: Shape) -> tuple[Shape, Shape, Shape]:
+    """The left factor, the spectrum and the right factor of one matrix."""
+    (size,) = diagonal(shape)
+    return (shape[0], size), (size,), (size, shape[1])
+
+
+def inverted(shape: Shape, cutoff: float) -> Shape:
+    require(len(shape) == 2 and cutoff >= 0, "one matrix, and a cutoff that is not negative")
+    return shape[::-1]
+
+
+def fitted(matrix: Shape, right: Shape, cutoff: float) -> Shape:
+    columns, rows = inverted(matrix, cutoff)
+    require(len(right) in (1, 2) and right[0] == rows, "a right side with as many rows")
+    return (columns, *right[1:])
+
+
+def complex_rows(real: Shape, imag: Shape) -> list[Shape]:
+    require(real and real == imag, "real and imaginary parts of one shape, with an axis")
+    return [real, imag]
+
+
+def half_spectrum(shape: Shape) -> list[Shape]:
+    require(shape, "an axis")
+    return [(*shape[:-1], shape[-1] // 2 + 1)] * 2
+
+
+def signal(real: Shape, imag: Shape, size: int) -> Shape:
+    shape = (*real[:-1], size)
+    require(size > 0 and complex_rows(real, imag) == half_spectrum(shape), "size // 2 + 1 frequencies")
+    return shape

@@ -10,7 +10,7 @@ import numpy as np
 from adbench.program.facts import Kind
 from adbench.program.graph import Node
 from adbench.program.primitives import PRIMITIVES, fill_key
-from adbench.reference import linalg
+from adbench.reference import balls, linalg, orthogonal
 from adbench.reference.arithmetic import PRECISE, Arithmetic, rough
 from adbench.reference.scalars import FUNCTIONS
 
@@ -140,6 +140,10 @@ _COMPOSITES: dict[str, Callable[..., Any]] = {
     **{name: _stacked(getattr(linalg, name)) for name in ("cholesky", "inv", "det", "slogdet")},
     "eigh": linalg.eigh,
     "eigvalsh": lambda n, a: linalg.eigh(n, a)[0],
+    **{name: getattr(orthogonal, name) for name in ("qr", "svd", "svdvals", "pinv", "lstsq")},
+    **{name: getattr(balls, name) for name in ("fft", "rfft", "irfft", "eig")},
+    "eigvals": lambda n, a: balls.eig(n, a)[:2],
+    "expm": _stacked(balls.expm),
     "solve": linalg.solve,
     "solve_triangular": linalg.solve_triangular,
 }

@@ -9,7 +9,7 @@ import numpy as np
 from adbench.reference.arithmetic import PRECISE, Arithmetic, rough
 
 
-def _failed(numbers: Arithmetic, shape: tuple[int, ...]) -> Any:
+def failed(numbers: Arithmetic, shape: tuple[int, ...]) -> Any:
     return numbers.lift(np.full(shape, np.nan))
 
 
@@ -22,7 +22,7 @@ def cholesky(numbers: Arithmetic, matrix: Any) -> Any:
     for j in range(len(matrix)):
         column = _minus_product(numbers, matrix[j:, j], factor[j:, :j], factor[j, :j])
         if not column[0] > 0:
-            return _failed(numbers, matrix.shape)
+            return failed(numbers, matrix.shape)
         factor[j:, j] = numbers.divide(column, numbers.map("sqrt", column[0]))
     return factor
 
@@ -31,7 +31,7 @@ def solve_triangular(numbers: Arithmetic, matrix: Any, right: Any, lower: bool, 
     if not lower:
         return solve_triangular(numbers, matrix[::-1, ::-1], right[::-1], True, unit)[::-1]
     if not unit and (np.diagonal(matrix) == 0).any():
-        return _failed(numbers, right.shape)
+        return failed(numbers, right.shape)
     solution = numbers.copy(right)
     for i in range(len(matrix)):
         row = _minus_product(numbers, solution[i], matrix[i, :i], solution[:i])
@@ -86,7 +86,7 @@ def eigh(numbers: Arithmetic, matrix: Any) -> tuple[Any, Any]:
     size, bits = len(matrix), gmpy2.get_context().precision
     matrix = PRECISE.lift(np.where(np.tri(size, dtype=bool), matrix, matrix.T))
     if not np.isfinite(rough(matrix)).all():
-        return _failed(numbers, (size,)), _failed(numbers, (size, size))
+        return failed(numbers, (size,)), failed(numbers, (size, size))
     vectors = PRECISE.lift(np.linalg.eigh(rough(matrix))[1])
     for j in range(size):  # orthonormal to the last bit
         column = _minus_product(PRECISE, vectors[:, j], vectors[:, :j], vectors[:, j] @ vectors[:, :j])
@@ -100,7 +100,7 @@ def eigh(numbers: Arithmetic, matrix: Any) -> tuple[Any, Any]:
             return numbers.lift(np.diagonal(work)[order]), numbers.lift(vectors[:, order])
         for p, q in pairs:
             _rotate(work, vectors, p, q)
-    return _failed(numbers, (size,)), _failed(numbers, (size, size))
+    return failed(numbers, (size,)), failed(numbers, (size, size))
 
 
 def _rotate(work: Any, vectors: Any, p: int, q: int) -> None:

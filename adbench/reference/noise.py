@@ -43,7 +43,7 @@ class NoisyMachine(Machine):
         self._active, self._only = active(program), only
         # Near a repeated eigenvalue the eigenvectors' slopes are huge and cancel in later sums. That is the
         # method's fault and not the problem's.
-        vectors = (has(node, Trait.SPECTRAL) and len(node.outputs) > 1 for node in program.body.walk())
+        vectors = (has(node, Trait.SPECTRAL) and PRIMITIVES[node.op].signs for node in program.body.walk())
         self._sums = not (inherent and any(vectors))
 
     def start(self, x: np.ndarray) -> np.ndarray:
@@ -61,7 +61,7 @@ class NoisyMachine(Machine):
         kind, traits = PRIMITIVES[op].kind, PRIMITIVES[op].traits
         if self._only is not None and node not in self._only:
             return exact
-        if kind is Kind.FACTORISATION:
+        if kind in (Kind.FACTORISATION, Kind.TRANSFORM):
             return lambda *inputs: self._factorise(node, numbers, exact, inputs)
         if node.outputs[0] not in self._active:
             return exact
@@ -101,7 +101,7 @@ class NoisyMachine(Machine):
         """A stable factorisation is exact for a matrix nearby. That holds for a matrix of data too."""
         size = np.sqrt(node.inputs[0].shape[-1])
         rounded = [self._round((node, place), numbers, array, size) for place, array in enumerate(inputs)]
-        if has(node, Trait.SPECTRAL):
+        if has(node, Trait.NORMWISE):
             largest = abs(_finite(inputs[0])).max()
             shift = self.hold((node, "norm"), lambda: numbers.lift(largest * self._errors(inputs[0].shape)))
             rounded[0] = rounded[0] if shift is None else numbers.add(rounded[0], shift)

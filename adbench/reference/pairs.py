@@ -24,7 +24,7 @@ WORKING_BITS = 160  # for the MPFR numbers that are computed beside the pairs
 _CHUNK = 8192  # elements whose temporaries stay in the cache
 _NODES = 14  # of each piece of an interpolated function
 _EXACT_TERMS = 9  # the higher ones are too small for their rounding to matter
-_STEPWISE = frozenset({"floor", "ceil", "rint"})
+_STEPWISE = frozenset({"floor", "ceil", "rint", "floor_divide", "remainder"})
 
 Parts = tuple[np.ndarray, np.ndarray]
 
@@ -103,6 +103,11 @@ class Pairs(Arithmetic):
             composed = self._compose(name, *arrays)
             if composed is not None and np.isfinite(composed).all():
                 return composed
+        *fixed, last = arrays
+        if fixed and name not in _STEPWISE and not any(map(np.ndim, fixed)):  # such as one order for all
+            return _interpolate(
+                name, (("fixed", tuple(map(complex, fixed))),), np.asarray(last, dtype=complex)
+            )[()]
         return _one_by_one(name, params, *arrays)
 
     def _compose(self, name: str, a: Any, b: Any) -> Any:
@@ -162,8 +167,12 @@ class Pairs(Arithmetic):
 PAIRS = Pairs()
 
 
+def _precisely(name: str, *arrays: Any, fixed: tuple[complex, ...] = (), **params: Any) -> Any:
+    return PRECISE.map(name, *map(PRECISE.lift, (*fixed, *arrays)), **params)
+
+
 def _one_by_one(name: str, params: dict[str, Any], *arrays: Any) -> Any:
-    return PAIRS.lift(PRECISE.map(name, *map(PRECISE.lift, arrays), **params))
+    return PAIRS.lift(_precisely(name, *arrays, **params))
 
 
 def _interpolate(name: str, params: tuple[Any, ...], array: np.ndarray, bits: int = 6) -> np.ndarray:
@@ -220,7 +229,7 @@ def _fit(name: str, params: tuple[Any, ...], middle: float, radius: float) -> np
     nodes, to_coefficients = _fitting()
     with gmpy2.context(precision=WORKING_BITS):
         where = middle + radius * np.concatenate([nodes, PRECISE.lift([1.0, -1.0])])
-        values = PRECISE.map(name, where, **dict(params))
+        values = _precisely(name, where, **dict(params))
         coefficients = to_coefficients @ values[:_NODES]
         even, odd = coefficients[::2].sum(), coefficients[1::2].sum()
         miss = abs(even + odd - values[-2]) + abs(even - odd - values[-1])

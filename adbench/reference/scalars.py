@@ -1,11 +1,13 @@
 """Every elementwise primitive on one MPFR number, at the context's precision and with SciPy's edge cases."""
 
+import functools
 import threading
 from collections.abc import Callable
 from typing import Any
 
 import flint
 import gmpy2 as mp
+import scipy.special
 from gmpy2 import mpfr
 
 from adbench.reference import clock
@@ -14,10 +16,10 @@ from adbench.reference.incomplete import beta_tail, gamma_tail
 NAN, INF, ZERO, ONE = mpfr("nan"), mpfr("inf"), mpfr(0), mpfr(1)
 
 # Arb keeps its precision in one variable for the whole process.
-_ARB_LOCK = threading.Lock()
+ARB_LOCK = threading.Lock()
 
 
-def _ball(number: Any) -> Any:
+def as_ball(number: Any) -> Any:
     mantissa, exponent = number.as_mantissa_exp()
     return flint.arb((int(mantissa), int(exponent)))
 
@@ -25,15 +27,19 @@ def _ball(number: Any) -> Any:
 def _arb(function: Callable[..., Any], *numbers: Any) -> Any:
     """`function` of finite numbers in ball arithmetic, with more bits until the ball is tight."""
     bits = mp.get_context().precision
-    with _ARB_LOCK:
+    with ARB_LOCK:
         for working in (bits + 32, 2 * bits + 64, 8 * bits, 32 * bits):
             clock.check()
             with flint.ctx.workprec(working):
-                ball = function(*map(_ball, numbers))
+                ball = function(*map(as_ball, numbers))
                 if ball.is_finite() and ball.rel_accuracy_bits() >= bits:
-                    mantissa, exponent = ball.mid().man_exp()
-                    return _scaled(mpfr(int(mantissa)), max(-(2**31), min(2**31, int(exponent))))
+                    return midpoint(ball)
     return NAN
+
+
+def midpoint(ball: Any) -> Any:
+    mantissa, exponent = ball.mid().man_exp()
+    return _scaled(mpfr(int(mantissa)), max(-(2**31), min(2**31, int(exponent))))
 
 
 def _scaled(number: Any, exponent: int) -> Any:
@@ -143,6 +149,29 @@ def _scaled_bessel(a: Any, order: int) -> Any:
     return -value if order and a < 0 else value
 
 
+# Each kind in Arb, and whether it is finite at zero and real for a negative argument at whole orders.
+_BESSEL: dict[str, tuple[Callable[..., Any], bool]] = {
+    "kve": (lambda v, z: z.bessel_k(v, scaled=True), False),
+    "ive": (lambda v, z: z.bessel_i(v, scaled=True), True),
+    "jv": (lambda v, z: z.bessel_j(v), True),
+    "yv": (lambda v, z: z.bessel_y(v), False),
+}
+
+
+def _bessel(name: str, v: Any, z: Any) -> Any:
+    if z < 0 and _BESSEL[name][1] and mp.is_integer(v):
+        return _bessel(name, v, -z) * (-1 if v % 2 else 1)
+    if 0 < z < INF and mp.is_finite(v):
+        return _remembered_bessel(name, v, z, mp.get_context().precision)
+    return mpfr(getattr(scipy.special, name)(float(v), float(z)))  # zero, one, an infinity or NaN
+
+
+@functools.lru_cache(maxsize=50_000)
+def _remembered_bessel(name: str, v: Any, z: Any, _bits: int) -> Any:
+    """A matrix of distances holds each of them at least twice."""
+    return _arb(_BESSEL[name][0], v, z)
+
+
 _DIRECT = "sqrt cbrt exp expm1 log log1p log2 log10 hypot sinh cosh tanh rint gamma"
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -179,6 +208,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "gammainc": lambda a, z: _gamma_tail(a, z, upper=False),
     "gammaincc": lambda a, z: _gamma_tail(a, z, upper=True),
     "betainc": _betainc,
+    **{name: functools.partial(_bessel, name) for name in _BESSEL},
     "i0e": lambda a: _scaled_bessel(a, 0),
     "i1e": lambda a: _scaled_bessel(a, 1),
 }

@@ -36,9 +36,10 @@ class Symptom:
 def _matrix_kind(traits: Trait, matrices: np.ndarray, results: tuple[Any, ...]) -> str | None:
     if not np.isfinite(matrices).all() or matrices.shape[-1] < 2:
         return None
-    if Trait.SPECTRAL in traits:
-        values = np.sort(next(each for each in results if each.ndim == 1))
-        return REPEATED if (np.diff(values) <= 1e-9 * abs(values).max()).any() else None
+    if traits & (Trait.SPECTRAL | Trait.BY_SVD):
+        parts = [each for each in results if each.ndim == 1 and Trait.SPECTRAL in traits]
+        values = np.sort(np.dot([1, 1j][: len(parts)], parts) if parts else np.linalg.svdvals(matrices))
+        return REPEATED if (abs(np.diff(values)) <= 1e-9 * abs(values).max()).any() else None
     if Trait.PIVOTED in traits and (np.linalg.cond(matrices) > 1e14).any():
         return SINGULAR
     halves = (np.tril(matrices, -1), np.triu(matrices, 1))

@@ -57,6 +57,14 @@ ARRAYS = [
     *((op, (np.ones((3, 3)),), {}) for op in ("det", "slogdet")),
     *((op, (np.tril(COVARIANCE),), {}) for op in ("cholesky", "eigh", "eigvalsh")),
     ("eigvalsh", (np.eye(3),), {}),
+    *((op, (m,), {}) for op in ("qr", "svd", "svdvals") for m in (A, A[:2], A[:, :3])),
+    *(("pinv", (m,), {"cutoff": 1e-14}) for m in (A, A[:2], A[:, [0, 1, 1]])),
+    *(("lstsq", (m, right), {"cutoff": 1e-14}) for m in (A[:, :2], A[:, [0, 1, 1]]) for right in (B, B[0])),
+    *((op, (m,), {}) for op in ("expm", "eig", "eigvals") for m in (A, B, COVARIANCE)),
+    ("expm", (np.stack([A, B]),), {}),
+    *(("fft", (A[:, :size], B[:, :size]), {}) for size in (1, 3, 4)),
+    *(("rfft", (A[:, :size],), {}) for size in (1, 3, 4)),
+    *(("irfft", (A, B), {"size": size}) for size in (6, 7)),
     *(("solve", (A, right), {}) for right in (B, B[0])),
     *(("solve_triangular", (A, right), {"lower": lower}) for right in (B, B[0]) for lower in (True, False)),
 ]
@@ -89,6 +97,8 @@ def test_elementwise_with_infinities_and_nan(numbers, op):
     values = EDGES
     if op in ("betaln", "betainc", "polygamma"):  # SciPy's answers at their poles are conventions
         values = np.array([0.3, 0.9, 1, 7.5, np.nan])
+    elif op in ("kve", "ive", "jv", "yv"):
+        values = np.array([-2.3, -1, 0, 0.4, 2, 30, np.inf, np.nan])
     elif arity > 1:
         values = EDGES[(abs(EDGES) != 1e9) & (EDGES != 1e-9)]
     arrays = np.array(list(itertools.product(values, repeat=arity))).T
@@ -120,6 +130,8 @@ def test_a_failed_factorisation_gives_nan(numbers):
         ("gammaincc", (3.5, 90.0), lambda a, z: mpmath.gammainc(a, z, regularized=True)),
         ("betainc", (20.0, 0.5, 0.75), lambda a, b, z: mpmath.betainc(a, b, 0, z, regularized=True)),
         ("i1e", (-3.0,), lambda z: mpmath.besseli(1, z) * mpmath.exp(z)),
+        ("kve", (2.0, 0.3), lambda v, z: mpmath.besselk(v, z) * mpmath.exp(z)),
+        ("jv", (-1.5, 40.0), mpmath.besselj),
         ("softplus", (-50.0,), lambda z: mpmath.log(1 + mpmath.exp(z))),
     ],
 )

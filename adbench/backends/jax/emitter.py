@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from adbench.backends.jax.table import HELPERS, IMPORTS, TABLE
+from adbench.backends.jax.table import EXPANSIONS, HELPERS, IMPORTS, TABLE
 from adbench.backends.python.expressions import Expr, call, joined, packed
 from adbench.backends.python.writer import Writer
-from adbench.program.graph import Block, Node, Value
+from adbench.program.expansions.terms import expand
+from adbench.program.graph import Block, Node, Program, Value
 
 
 class JaxWriter(Writer):
@@ -13,6 +14,9 @@ class JaxWriter(Writer):
     reserved = ("jax", "jnp", "lax", "linalg", "special", "carry", "items", "scale_tangent")
     table = TABLE
     helpers = HELPERS
+
+    def __init__(self, program: Program) -> None:
+        super().__init__(expand(program, lambda node: EXPANSIONS.get(node.op)))
 
     def is_plain(self, value: Value) -> bool:
         return value.literal

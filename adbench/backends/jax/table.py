@@ -13,6 +13,7 @@ from adbench.backends.python.expressions import (
     member,
     subscript,
 )
+from adbench.program.expansions.bessel import BESSEL
 from adbench.program.primitives import Key
 
 IMPORTS = """\
@@ -25,6 +26,10 @@ from jax.scipy import linalg, special
 jax.config.update("jax_enable_x64", True)"""
 
 HELPERS = {
+    "in_parts": """
+def in_parts(*arrays):
+    return tuple(part for z in arrays for part in (z.real, z.imag))
+""",
     "scale_gradient": """
 @jax.custom_jvp
 def scale_gradient(v, factor):
@@ -53,6 +58,14 @@ def _put(array: Expr, value: Expr, *indices: Expr, key: Key) -> Expr:
 def _scale_gradient(v: Expr, factor: Expr) -> Expr:
     return call("lax.stop_gradient", v) if factor.constant == 0 else call("scale_gradient", v, factor)
 
+
+def _eig(a: Expr) -> Expr:
+    found = call("lax.linalg.eig", a, compute_left_eigenvectors=False, enable_eigvec_derivs=True)
+    return call("in_parts", f"*{found}")
+
+
+# The primitives that JAX has no function for.
+EXPANSIONS = BESSEL
 
 TABLE: dict[str, Row] = {
     **ARRAY_SYNTAX,
@@ -83,5 +96,15 @@ TABLE: dict[str, Row] = {
     "cholesky": function("jnp.linalg.cholesky", symmetrize_input=False),
     "eigh": function("jnp.linalg.eigh", symmetrize_input=False),
     "eigvalsh": function("jnp.linalg.eigvalsh", symmetrize_input=False),
+    **functions("jnp.linalg", "qr svdvals"),
+    "svd": function("jnp.linalg.svd", full_matrices=False),
+    "pinv": lambda a, cutoff: call("jnp.linalg.pinv", a, rtol=cutoff),
+    "lstsq": lambda a, b, cutoff: Expr(f"{call('jnp.linalg.lstsq', a, b, rcond=cutoff)}[0]"),
+    "expm": function("linalg.expm"),
+    "eig": _eig,
+    "eigvals": lambda a: call("in_parts", call("jnp.linalg.eigvals", a)),
+    "fft": lambda *parts: call("in_parts", call("jnp.fft.fft", call("lax.complex", *parts))),
+    "rfft": lambda a: call("in_parts", call("jnp.fft.rfft", a)),
+    "irfft": lambda *parts, size: call("jnp.fft.irfft", call("lax.complex", *parts), size),
     "solve_triangular": function("linalg.solve_triangular"),
 }

@@ -1,8 +1,8 @@
 """Every family of operations, and the Julia names that generated code may use."""
 
-from adbench.backends.julia import elementwise, matrices, operations
+from adbench.backends.julia import elementwise, matrices, numerics, operations
 
-FAMILIES = (elementwise.FAMILY, operations.FAMILY, matrices.FAMILY)
+FAMILIES = (elementwise.FAMILY, operations.FAMILY, matrices.FAMILY, *numerics.FAMILIES)
 
 RULES = {op: rule for family in FAMILIES for op, rule in family.rules.items()}
 STATEMENTS = {op: statement for family in FAMILIES for op, statement in family.statements.items()}

@@ -47,6 +47,7 @@ ELEMENTWISE: dict[str, Row | Callable[[Node], Row]] = {
     **_renamed(softplus="log1pexp", expit="logistic", gammaln="lgamma"),
     **_same_name("floor ceil floor_divide log_expit logit xlogy xlog1py gamma betaln", ruled=False),
     **_same_name("erfinv ndtr log_ndtr ndtri gammainc gammaincc betainc i0e i1e", ruled=False),
+    **_same_name("kve ive jv yv", ruled=False),
     "sign": Row("signum", ruled=False),
     "rint": Row("round", ruled=False),
     "polygamma": Row("polygamma", ruled=False),

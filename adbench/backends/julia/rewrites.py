@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from adbench.backends.julia.dialects import Dialect
 from adbench.backends.julia.elementwise import ELEMENTWISE, row_of
+from adbench.backends.julia.numerics import expanded
 from adbench.program.analysis import active
 from adbench.program.graph import Block, Node, Program, Value, constant
 from adbench.program.primitives import PRIMITIVES, make_node
@@ -20,6 +21,7 @@ _MOST_FUSED_STEPS = 32
 
 
 def suited(program: Program, dialect: Dialect) -> Program:
+    program = expanded(program, dialect)
     program = _rewritten(_rewritten(program, _split_clips), _skip_slices)
     if dialect.replays:
         program = _rewritten(program, _Indicators(program).rewrite)

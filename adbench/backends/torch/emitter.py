@@ -6,7 +6,16 @@ from adbench.backends.python.expressions import NOT, Expr, call, joined
 from adbench.backends.python.writer import Writer
 from adbench.backends.torch.numbers import Numbers
 from adbench.backends.torch.rewrite import rewrite
-from adbench.backends.torch.table import DTYPES, HELPERS, IMPORTS, NUMBER_TABLE, TABLE, TAKES_NUMBERS
+from adbench.backends.torch.table import (
+    DTYPES,
+    EXPANSIONS,
+    HELPERS,
+    IMPORTS,
+    NUMBER_TABLE,
+    TABLE,
+    TAKES_NUMBERS,
+)
+from adbench.program.expansions.terms import expand
 from adbench.program.graph import Node, Program, Value
 
 
@@ -17,7 +26,7 @@ class TorchWriter(Writer):
     helpers = HELPERS
 
     def __init__(self, program: Program) -> None:
-        super().__init__(rewrite(program))
+        super().__init__(rewrite(expand(program, lambda node: EXPANSIONS.get(node.op))))
         self._numbers = Numbers(self.program)
         self._tensors: dict[object, str] = {}
 

@@ -20,6 +20,7 @@ from adbench.backends.python.expressions import (
     subscript,
 )
 from adbench.errors import UnsupportedError
+from adbench.program.expansions.bessel import BESSEL
 from adbench.program.primitives import Key
 
 IMPORTS = """\
@@ -48,6 +49,10 @@ def cholesky(matrix):
 def gamma_function(a):
     size = torch.exp(torch.lgamma(a))
     return torch.where((a < 0) & (torch.floor(a) % 2 == 1), -size, size)
+""",
+    "in_parts": """
+def in_parts(*arrays):
+    return tuple(part for z in arrays for part in (z.real, z.imag))
 """,
     "put": """
 def put(array, where, value):
@@ -137,6 +142,14 @@ def _betainc(*_: Expr) -> Expr:
     raise UnsupportedError("PyTorch has no incomplete beta function: torch.special has no betainc.")
 
 
+def _lstsq(matrix: Expr, right: Expr, cutoff: float) -> Expr:
+    # The default driver does not find the rank by singular values, as NumPy does.
+    return Expr(member(call("torch.linalg.lstsq", matrix, right, rcond=cutoff, driver='"gelsd"'), "solution"))
+
+
+# The primitives that PyTorch has no function for, or none that it can differentiate.
+EXPANSIONS = BESSEL
+
 TABLE: dict[str, Row] = {
     **ARRAY_SYNTAX,
     **functions("torch", "abs sign maximum minimum clip:clamp where isnan isinf isfinite diagonal"),
@@ -182,6 +195,15 @@ TABLE: dict[str, Row] = {
     "inv": lambda a: Expr(member(call("torch.linalg.inv_ex", a), "inverse")),
     "solve": lambda a, b: Expr(member(call("torch.linalg.solve_ex", a, b), "result")),
     "solve_triangular": _solve_triangular,
+    **functions("torch.linalg", "qr svdvals expm:matrix_exp"),
+    "svd": function("torch.linalg.svd", full_matrices=False),
+    "pinv": lambda a, cutoff: call("torch.linalg.pinv", a, rtol=cutoff),
+    "lstsq": _lstsq,
+    "eig": lambda a: call("in_parts", f"*{call('torch.linalg.eig', a)}"),
+    "eigvals": lambda a: call("in_parts", call("torch.linalg.eigvals", a)),
+    "fft": lambda *parts: call("in_parts", call("torch.fft.fft", call("torch.complex", *parts))),
+    "rfft": lambda a: call("in_parts", call("torch.fft.rfft", a)),
+    "irfft": lambda *parts, size: call("torch.fft.irfft", call("torch.complex", *parts), size),
     # Not primitives: see `rewrite`.
     "unbind": lambda a: call(member(a, "unbind")),
     "split": lambda a, sizes: call(member(a, "split_with_sizes"), sizes),

@@ -131,15 +131,15 @@ def test_random_programs_in_jax():
             assert jax.jit(f)(X) == pytest.approx(evaluate(program, X), rel=1e-9), source
 
 
-@pytest.mark.parametrize("table", [jax_table.TABLE, torch_table.TABLE])
+@pytest.mark.parametrize("table", [jax_table, torch_table])
 def test_every_primitive_has_a_row(table):
-    assert set(PRIMITIVES) <= set(table)
+    assert set(PRIMITIVES) <= {*table.TABLE, *table.EXPANSIONS}
 
 
 def elementwise_programs():
     """Each elementwise primitive, with every choice of which operands are Python numbers."""
     for op, primitive in PRIMITIVES.items():
-        if not primitive.elementwise or primitive.params or op == "betainc":
+        if not primitive.elementwise or primitive.params or op == "betainc" or op in torch_table.EXPANSIONS:
             continue
         for are_numbers in itertools.product([False, True], repeat=primitive.arity):
             x, nodes, operands = Value((3,)), [], []

@@ -7,9 +7,13 @@ import importlib
 import sys
 
 from adbench.frontends.numpy.library import (  # noqa: F401
+    banded,
+    bessel,
     building,
+    decompositions,
     elementwise,
     linalg,
+    matrix_functions,
     numerics,
     polynomials,
     products,

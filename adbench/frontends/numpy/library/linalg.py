@@ -10,39 +10,48 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from adbench.frontends.numpy.calls import steps
 from adbench.frontends.numpy.failures import fails_if
-from adbench.frontends.numpy.library.arguments import converted, copied, known, refuse_argument, translation
+from adbench.frontends.numpy.library.arguments import converted, copied, known, translation
 from adbench.frontends.numpy.library.products import matmul, shaped
 from adbench.frontends.numpy.library.reductions import axes_of, reduced, with_axes
+from adbench.frontends.numpy.library.relatives import recall, remember
 from adbench.frontends.numpy.library.shapes import broadcast_to
 from adbench.frontends.numpy.registry import dispatch
-from adbench.frontends.numpy.trace import refuse
-from adbench.frontends.numpy.tracer import Tracer, apply, asarray
+from adbench.frontends.numpy.tracer import apply, asarray
 
 # What NumPy's results are, although it does not export these classes.
 _SlogdetResult = type(np.linalg.slogdet(np.eye(1)))
 _EighResult = type(np.linalg.eigh(np.eye(1)))
 
 
-def _square(a: Any) -> Any:
+def square(a: Any) -> Any:
     a = asarray(a)
     if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
     return a
 
 
-def _flipped(a: Any, flip: Any = True) -> Any:
+def matrices(a: Any) -> Any:
+    a = asarray(a)
+    if a.ndim < 2:
+        raise np.linalg.LinAlgError(
+            f"{a.ndim}-dimensional array given. Array must be at least two-dimensional"
+        )
+    return a
+
+
+def flipped(a: Any, flip: Any = True) -> Any:
     return np.swapaxes(a, -1, -2) if flip else a
 
 
-def _checked(result: Any) -> Any:
+def checked(result: Any) -> Any:
     """A program goes on with NaN or infinity where LAPACK stops."""
     fails_if(lambda: ~np.isfinite(result).all(), np.linalg.LinAlgError)
     return result
 
 
-def _on_stack(op: str, a: Any) -> Any:
+def on_stack(op: str, a: Any) -> Any:
     """A primitive that takes one matrix or one stack, on any number of leading axes."""
-    a = _square(a)
+    a = square(a)
     if a.ndim <= 3:
         return apply(op, a)
     result = apply(op, a.reshape(-1, *a.shape[-2:]))
@@ -51,7 +60,7 @@ def _on_stack(op: str, a: Any) -> Any:
     return result.reshape(a.shape[:-2] + result.shape[1:])
 
 
-def _one_by_one(single: Callable[..., Any], *arrays: Any) -> Any:
+def one_by_one(single: Callable[..., Any], *arrays: Any) -> Any:
     """A function of matrices, on stacks of them."""
     batch = np.broadcast_shapes(*[each.shape[:-2] for each in arrays])
     if not batch:
@@ -69,7 +78,7 @@ def _one_by_one(single: Callable[..., Any], *arrays: Any) -> Any:
 
 
 def _solved(op: str, a: Any, b: Any, **params: Any) -> Any:
-    a, b = _square(a), asarray(b)
+    a, b = square(a), asarray(b)
     if not b.ndim or b.shape[-min(b.ndim, 2)] != a.shape[-1]:
         raise ValueError(f"shapes of a {a.shape} and b {b.shape} are incompatible")
     if a.ndim == 2 and b.ndim > 2:
@@ -77,24 +86,32 @@ def _solved(op: str, a: Any, b: Any, **params: Any) -> Any:
         return np.moveaxis(
             _solved(op, a, columns.reshape(len(a), -1), **params).reshape(columns.shape), 0, -2
         )
-    return _checked(_one_by_one(lambda matrix, right: apply(op, matrix, right, **params), a, b))
+    return checked(one_by_one(lambda matrix, right: apply(op, matrix, right, **params), a, b))
 
 
 @translation(np.linalg.cholesky)
 def cholesky(a: Any, *, upper: bool = False) -> Any:
-    return _flipped(_checked(_on_stack("cholesky", _flipped(_square(a), upper))), upper)
+    return flipped(checked(on_stack("cholesky", flipped(square(a), upper))), upper)
 
 
 translation(scipy.linalg.cholesky)(lambda a, lower=False: cholesky(a, upper=not lower))
-translation(scipy.linalg.cho_factor)(lambda a, lower=False: (cholesky(a, upper=not lower), lower))
+
+
+@translation(scipy.linalg.cho_factor)
+def cho_factor(a: Any, lower: bool = False) -> tuple[Any, bool]:
+    """The other triangle keeps the entries of `a`."""
+    a = square(a)
+    factor, own = cholesky(a, upper=not lower), flipped(np.tri(a.shape[-1], dtype=bool), not lower)
+    return remember(np.where(own, factor, a), f"triangle {bool(lower)}", factor), lower
 
 
 @translation(scipy.linalg.solve_triangular)
 def solve_triangular(a: Any, b: Any, trans: Any = 0, lower: bool = False, unit_diagonal: bool = False) -> Any:
-    a, flip = _square(a), trans not in (0, "N")
+    factor = recall(a, f"triangle {bool(lower)}")
+    a, flip = square(a if factor is None else factor), trans not in (0, "N")
     if unit_diagonal:
         a = np.where(np.eye(a.shape[-1], dtype=bool), 1.0, a)
-    return _solved("solve_triangular", _flipped(a, flip), b, lower=bool(lower) != flip)
+    return _solved("solve_triangular", flipped(a, flip), b, lower=bool(lower) != flip)
 
 
 @translation(scipy.linalg.cho_solve)
@@ -111,25 +128,25 @@ def solve(a: Any, b: Any) -> Any:
     return _solved("solve", a, b)
 
 
-def _symmetric(a: Any, lower: bool) -> Any:
-    return np.where(np.tri(a.shape[-1], dtype=bool) == bool(lower), a, _flipped(a))
+def symmetric(a: Any, lower: bool) -> Any:
+    return np.where(np.tri(a.shape[-1], dtype=bool) == bool(lower), a, flipped(a))
 
 
 @translation(scipy.linalg.solve)
 def solve_structured(
     a: Any, b: Any, lower: bool = False, *, assume_a: str | None = None, transposed: bool = False
 ) -> Any:
-    a = _square(np.atleast_2d(asarray(a)))
+    a = square(np.atleast_2d(asarray(a)))
     if assume_a in ("pos", "positive definite"):
-        return cho_solve((cholesky(_flipped(a, not lower)), True), b)
+        return cho_solve((cholesky(flipped(a, not lower)), True), b)
     if assume_a in ("upper triangular", "lower triangular"):
         return solve_triangular(a, b, int(transposed), lower=assume_a == "lower triangular")
     if assume_a in ("sym", "symmetric", "her", "hermitian"):
-        a = _symmetric(a, lower)
+        a = symmetric(a, lower)
     elif assume_a in ("diagonal", "tridiagonal"):
         width = int(assume_a == "tridiagonal")
         a = np.triu(np.tril(a, width), -width)
-    return solve(_flipped(a, transposed), b)
+    return solve(flipped(a, transposed), b)
 
 
 @translation(scipy.linalg.solve_toeplitz)
@@ -138,66 +155,39 @@ def solve_toeplitz(c_or_cr: Any, b: Any) -> Any:
     return solve(dispatch(scipy.linalg.toeplitz, *first), b)
 
 
-@translation(scipy.linalg.solve_discrete_lyapunov)
-def solve_discrete_lyapunov(a: Any, q: Any) -> Any:
-    a, q = _square(a), asarray(q)
-    return solve(np.eye(a.size) - np.kron(a, a), q.reshape(-1)).reshape(q.shape)
-
-
-def _design(a: Any, function: str) -> np.ndarray:
-    a = asarray(a)
-    if isinstance(a, Tracer) and a.value.constant is None:
-        refuse(
-            f"`{function}` with a matrix that depends on the parameters",
-            "Solve the normal equations, as in np.linalg.solve(A.T @ A, A.T @ y).",
-        )
-    return np.asarray(a, float)
-
-
-def _least_squares(a: Any, b: Any, cutoff: Any, summed: Callable[[Any], Any]) -> tuple[Any, ...]:
-    """With a fixed matrix the solution is linear in b."""
-    a, b = _design(a, "lstsq"), asarray(b)
-    _, _, rank, singular_values = np.linalg.lstsq(a, np.zeros(len(a)), cutoff)
-    solution = matmul(np.linalg.pinv(a, rtol=cutoff), b)
-    determined = rank == a.shape[1] < len(a)
-    residuals = summed(((b - matmul(a, solution)) ** 2).sum(0)) if determined else np.empty(0)
-    return solution, residuals, rank, singular_values
-
-
-translation(np.linalg.lstsq)(lambda a, b, rcond=None: _least_squares(a, b, rcond, np.atleast_1d))
-translation(scipy.linalg.lstsq)(
-    lambda a, b, cond=None: _least_squares(a, b, cond or np.finfo(float).eps, asarray)
-)
-
-
-def fitted_coefficients(design: Any, y: Any, weights: Any) -> Any:
-    """Weighted least squares on columns of unit length, as NumPy's polynomial fits have it."""
-    weights = np.ones(len(design)) if weights is None else _design(weights, "polyfit")
-    design = _design(design, "polyfit") * weights[:, None]
-    lengths = np.linalg.norm(design, axis=0)
-    return matmul(np.linalg.pinv(design / lengths) / lengths[:, None] * weights, y)
-
-
 @translation(np.linalg.inv, scipy.linalg.inv)
 def inv(a: Any) -> Any:
-    return _checked(_on_stack("inv", a))
+    return checked(on_stack("inv", a))
 
 
-translation(np.linalg.det, scipy.linalg.det)(lambda a: _on_stack("det", a))
-translation(np.linalg.slogdet)(lambda a: _SlogdetResult(*_on_stack("slogdet", a)))
+translation(np.linalg.det, scipy.linalg.det)(lambda a: on_stack("det", a))
+translation(np.linalg.slogdet)(lambda a: _SlogdetResult(*on_stack("slogdet", a)))
 
 
 def _spectrum(op: str, a: Any, lower: bool) -> Any:
-    return _one_by_one(lambda matrix: apply(op, matrix), _flipped(_square(a), not lower))
+    return one_by_one(lambda matrix: apply(op, matrix), flipped(square(a), not lower))
 
 
 translation(np.linalg.eigh)(lambda a, UPLO="L": _EighResult(*_spectrum("eigh", a, UPLO.upper() == "L")))
 translation(np.linalg.eigvalsh)(lambda a, UPLO="L": _spectrum("eigvalsh", a, UPLO.upper() == "L"))
 
 
+@translation(np.linalg.svdvals, scipy.linalg.svdvals)
+def svdvals(a: Any) -> Any:
+    return checked(one_by_one(lambda matrix: apply("svdvals", matrix), matrices(a)))
+
+
 @translation(scipy.linalg.eigh)
-def eigh(a: Any, *, lower: bool = True, eigvals_only: bool = False, subset_by_index: Any = None) -> Any:
+def eigh(
+    a: Any, b: Any = None, *, lower: bool = True, eigvals_only: bool = False, subset_by_index: Any = None
+) -> Any:
+    if b is not None:
+        factor = cholesky(flipped(square(b), not lower))
+        halfway = solve_triangular(factor, symmetric(square(a), lower), lower=True)
+        a = solve_triangular(factor, flipped(halfway), lower=True)
     result = _spectrum("eigvalsh" if eigvals_only else "eigh", a, lower)
+    if b is not None and not eigvals_only:
+        result = result[0], solve_triangular(factor, result[1], trans=1, lower=True)
     if subset_by_index is None:
         return result
     kept = (..., slice(subset_by_index[0], subset_by_index[1] + 1))
@@ -205,13 +195,13 @@ def eigh(a: Any, *, lower: bool = True, eigvals_only: bool = False, subset_by_in
 
 
 @translation(scipy.linalg.eigvalsh)
-def eigvalsh(a: Any, *, lower: bool = True, subset_by_index: Any = None) -> Any:
-    return eigh(a, lower=lower, eigvals_only=True, subset_by_index=subset_by_index)
+def eigvalsh(a: Any, b: Any = None, *, lower: bool = True, subset_by_index: Any = None) -> Any:
+    return eigh(a, b, lower=lower, eigvals_only=True, subset_by_index=subset_by_index)
 
 
 @translation(np.linalg.matrix_power)
 def matrix_power(a: Any, n: Any) -> Any:
-    a, n = _square(a), known(n, "The exponent of a matrix power")
+    a, n = square(a), known(n, "The exponent of a matrix power")
     if n < 0:
         return matrix_power(inv(a), -n)
     if n <= 1:
@@ -239,14 +229,15 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
         return reduced("norm", x, axis, keepdims)
     if len(axes_of(x, axis)) == 1:
         return vector_norm(x, axis=axis, keepdims=keepdims, ord=ord)
-    matrices = np.moveaxis(x, (0, 1) if axis is None else normalize_axis_tuple(axis, x.ndim), (-2, -1))
+    stack = np.moveaxis(x, (0, 1) if axis is None else normalize_axis_tuple(axis, x.ndim), (-2, -1))
     if ord in (1, -1, np.inf, -np.inf):
-        sums = reduced("sum", abs(matrices), -2 if abs(ord) == 1 else -1)
+        sums = reduced("sum", abs(stack), -2 if abs(ord) == 1 else -1)
         result = reduced("max" if ord > 0 else "min", sums, -1)
-    elif ord == 2:
-        result = np.sqrt(_spectrum("eigvalsh", matmul(_flipped(matrices), matrices), True)[..., -1])
+    elif ord in (2, -2, "nuc"):
+        values = svdvals(stack)
+        result = values.sum(-1) if ord == "nuc" else values[..., 0 if ord == 2 else -1]
     else:
-        refuse_argument(np.linalg.norm, f"ord={ord!r}")
+        raise ValueError("Invalid norm order for matrices.")
     return with_axes(result, x, axis, keepdims)
 
 

@@ -9,7 +9,7 @@ from numpy.polynomial import chebyshev, hermite, hermite_e, laguerre, legendre, 
 
 from adbench.frontends.numpy.library.arguments import converted, copied, translation
 from adbench.frontends.numpy.library.building import stack, vander
-from adbench.frontends.numpy.library.linalg import fitted_coefficients
+from adbench.frontends.numpy.library.decompositions import fitted_coefficients
 from adbench.frontends.numpy.library.numerics import convolve
 from adbench.frontends.numpy.library.products import shaped
 from adbench.frontends.numpy.library.shapes import broadcast_to

@@ -14,7 +14,7 @@ from adbench.frontends.numpy.library.elementwise import formulas, where
 from adbench.frontends.numpy.library.guards import always, applied_where, both, guarded
 from adbench.frontends.numpy.library.reductions import along, axes_of, reduced, with_axes
 from adbench.frontends.numpy.library.shapes import broadcast_arrays
-from adbench.frontends.numpy.trace import current, refuse
+from adbench.frontends.numpy.trace import current
 from adbench.frontends.numpy.tracer import Tracer, apply, asarray
 
 __all__ = ["always", "both", "guarded"]
@@ -109,21 +109,6 @@ def multigammaln(a: Any, d: Any) -> Any:
     return d * (d - 1) / 4 * math.log(math.pi) + sp.gammaln(a[..., None] - np.arange(d) / 2).sum(-1)
 
 
-def _scaled_bessel(v: Any, x: Any) -> Any:
-    if known(v, "The order of a Bessel function") not in (0, 1):
-        refuse("A Bessel function of an order above 1", "Use its recurrence, from sp.i0e and sp.i1e.")
-    return sp.i1e(x) if v else sp.i0e(x)
-
-
-def _scaled_macdonald(v: Any, x: Any) -> Any:
-    """`kve` at the half-integer orders of Matérn kernels, where it is elementary."""
-    n = abs(known(v, "The order of a Bessel function")) - 0.5
-    if np.ndim(n) or n != int(n):
-        refuse(f"The Bessel function K of order {v}", "Use an order such as 0.5, 1.5 or 2.5.")
-    terms = [math.comb(int(n), k) * math.perm(int(n) + k, k) for k in range(int(n) + 1)]
-    return np.sqrt(math.pi / 2 / x) * np.polyval(terms[::-1], 0.5 / x)
-
-
 def _gammasgn(x: Any) -> Any:
     return where((x < 0) & (np.floor(x) % 2 == 1), -1.0, 1.0)
 
@@ -199,10 +184,6 @@ formulas(
         sp.pdtrc: _counting(sp.gammainc),
         sp.i0: lambda x: limits.bessel_i(0, x),
         sp.i1: lambda x: limits.bessel_i(1, x),
-        sp.ive: _scaled_bessel,
-        sp.iv: lambda v, x: _scaled_bessel(v, x) * np.exp(abs(x)),
-        sp.kve: _scaled_macdonald,
-        sp.kv: lambda v, x: _scaled_macdonald(v, x) * np.exp(-x),
         sp.cosm1: lambda x: -2 * np.sin(x / 2) ** 2,
         sp.log1p: lambda x: np.log1p(x),
         sp.expm1: lambda x: np.expm1(x),

@@ -1,5 +1,6 @@
 """Every translation, as a user would call it. See `harness` for the names."""
 
+from tests.frontends.numpy.library import algebra_cases
 from tests.frontends.numpy.library.harness import table
 
 
@@ -204,6 +205,7 @@ PRODUCTS = [
 ]
 
 LINEAR_ALGEBRA = [
+    *algebra_cases.ALL,
     *calls("np.linalg.", "cholesky inv det slogdet eigvalsh", "S"),
     *calls("np.linalg.", "cholesky inv det slogdet eigvalsh", "B"),
     *calls("sl.", "cholesky inv det eigvalsh norm", "S"),
@@ -478,9 +480,7 @@ OTHERS = [*PANDAS, *MULTIVARIATE]
 
 # Each with words that its refusal must hold.
 REFUSED = {
-    "np.linalg.svd(M)[1]": "svd",
-    "sl.expm(N)": "expm",
-    "np.linalg.lstsq(M, b)[0]": "lstsq",
+    **algebra_cases.REFUSED,
     "np.nonzero(v > 0)": "mask",
     "(v > 0).nonzero()": "mask",
     "np.flatnonzero(v > 0)": "mask",
@@ -493,12 +493,9 @@ REFUSED = {
     "np.gradient(v, edge_order=2)": "edge_order=",
     "np.pad(v, 1, 'mean')": "mode='mean'",
     "np.quantile(v, 0.3, method='hazen')": "method='hazen'",
-    "np.linalg.norm(M, 'nuc')": "ord='nuc'",
-    "sl.eigh(S, np.eye(3))[0]": "b=",
     "np.argsort(v) & 1": "bitwise",
     "np.repeat(Y, np.argsort(v))": "repeat",
     "np.maximum.at(v, GROUP, w); v": "maximum.at",
-    "sp.iv(2, v)": "Bessel",
     "sp.factorial(np.argsort(v)[0], exact=True)": "exact=",
     "distance.pdist(M, 'canberra')": "canberra",
     "stats.kstwo.logpdf(u, 3)": "`scipy.stats.kstwo.logpdf` is in the way",

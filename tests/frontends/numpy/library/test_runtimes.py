@@ -53,6 +53,13 @@ BATCHES = {
         sl.solve_triangular(S, b), sl.solve_triangular(S, M, lower=True)
     """),
     "eigenvalues": ["np.linalg.eigvalsh(S + S.T)", "r = np.linalg.eigh(S + S.T); r[0], r[1] ** 2"],
+    "bessel": table("sp.kv(1.2, p), sp.iv(2.5, p), sp.ive(-3, v), sp.jv(2.3, p), sp.yv(0, p), sp.k1e(p)"),
+    "bessel orders": ["sp.kve(v, p), sp.ive(v, p + 1)"],
+    "orthogonal": table("""
+        np.linalg.svdvals(M), np.linalg.pinv(M), np.linalg.lstsq(M.T, v)[0], np.linalg.lstsq(M, N)[0]
+        r = np.linalg.svd(M.T, False); r.U @ r.Vh, r.S  |  r = np.linalg.qr(M.T); r.Q**2, r.R**2
+    """),
+    "exponential": ["sl.expm(N), sl.expm(B[0] * [[[0.1]], [[0.3]]])"],
 }
 
 # What a library lacks. The backend has to say so, and must not fail or return a wrong number.
