@@ -9,7 +9,7 @@ import numpy as np
 from adbench.frontends.numpy.indexing import around_mask, entries_of, is_dynamic, select, selected_shape
 from adbench.frontends.numpy.masks import is_mask, replaced
 from adbench.frontends.numpy.memory import zeros_like
-from adbench.frontends.numpy.registry import translates
+from adbench.frontends.numpy.registry import dispatch, translates
 from adbench.frontends.numpy.snapshot import CHANGES_DATA
 from adbench.frontends.numpy.storage import Buffer, element_key
 from adbench.frontends.numpy.trace import current, refuse
@@ -49,17 +49,22 @@ def promote(array: np.ndarray) -> Tracer:
         refuse_changing_data()
     if array.dtype.kind == "f" and array.dtype != np.float64:
         refuse(f"Storing a parameter in a {array.dtype} array", "Make the array float64.")
-    if owner.dtype != array.dtype or not (owner.flags.c_contiguous or owner.ravel("K").base is not None):
+    is_complex = owner.dtype == complex and array.dtype in (complex, float)
+    if (owner.dtype != array.dtype and not is_complex) or not (
+        owner.flags.c_contiguous or owner.ravel("K").base is not None
+    ):
         refuse("Storing a parameter in this view", "Store it in a .copy() of the array.")
     content = owner if owner.flags.c_contiguous else owner.ravel("K")
+    if is_complex:
+        content = content.reshape(-1).view(float)
     root = Tracer(trace.constants.array(content))
     root.buffer.scope, root.label = trace.root, trace.constants.name_of(owner)
-    root.zero_dimensional = not owner.ndim
+    root.zero_dimensional = not content.ndim
     trace.shadows[id(owner)] = root
     slot = _Content(owner)
     trace.root.journal[slot.key] = (slot, slot.save())
-    if owner.dtype.kind == "f":
-        owner.fill(np.nan)  # a use that bypasses the tracer must not pass for right
+    if content.dtype.kind == "f":
+        content.fill(np.nan)  # a use that bypasses the tracer must not pass for right
     return shadow(array)
 
 
@@ -67,7 +72,10 @@ def promote(array: np.ndarray) -> Tracer:
 def setitem(array: Any, key: Any, item: Any) -> None:
     trace, array, entries = current(), shadow(array), entries_of(key)
     if not isinstance(array, Tracer):
-        plain = trace.scope is trace.root and not is_traced(item) and not is_dynamic(entries)
+        plain = trace.scope is trace.root and not is_traced((array, item)) and not is_dynamic(entries)
+        if not plain and array.dtype == complex:
+            dispatch(operator.setitem, array, key, item)
+            return
         if plain or array.size == 0 or array.dtype.kind not in "biuf":
             if not array.flags.writeable:
                 refuse_changing_data()

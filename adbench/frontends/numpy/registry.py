@@ -32,6 +32,11 @@ def as_traced(item: Any, dtype: Any = None) -> Any:
     return item
 
 
+def as_complex(real: Any, imag: Any) -> Any:
+    """For `dispatch`: the complex array that has these two tracers as its parts, and shares their memory."""
+    return real + 1j * imag
+
+
 def finishes(finish: F) -> F:
     _finishers.append(finish)
     return finish

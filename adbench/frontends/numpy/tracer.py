@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from adbench.frontends.numpy.registry import dispatch, refuse_function, translation_of
+from adbench.frontends.numpy.registry import as_complex, dispatch, refuse_function, translation_of
 from adbench.frontends.numpy.signs import Sign
 from adbench.frontends.numpy.storage import Buffer
 from adbench.frontends.numpy.trace import current, refuse
@@ -155,6 +155,10 @@ class Tracer(Traced):
         return self
 
     @property
+    def imag(self) -> Any:
+        return dispatch(np.imag, self)
+
+    @property
     def flat(self) -> Any:
         return dispatch(np.ndarray.flat, self)
 
@@ -289,6 +293,8 @@ def shadow(item: Any) -> Any:
     root = shadows.get(id(owner))
     if root is None or item.size == 0:
         return item
+    if item.dtype.kind == "c":
+        return dispatch(as_complex, shadow(item.real), shadow(item.imag))
     if item is owner and owner.flags.c_contiguous:
         return root
     start = item.__array_interface__["data"][0] - owner.__array_interface__["data"][0]

@@ -31,8 +31,8 @@ _LARGEST_DETERMINANT = 5
 
 # These are linear in their first argument, and so act on each part alone.
 _LINEAR = (
-    "array asarray asanyarray ascontiguousarray copy astype reshape ravel flatten transpose swapaxes moveaxis "
-    "squeeze expand_dims atleast_1d atleast_2d broadcast_to flip flipud fliplr roll tile repeat take "
+    "array asarray asanyarray ascontiguousarray copy astype reshape ravel flatten transpose swapaxes "
+    "moveaxis squeeze expand_dims atleast_1d atleast_2d broadcast_to flip flipud fliplr roll tile repeat take "
     "take_along_axis delete diag diagonal triu tril concatenate stack vstack hstack column_stack split "
     "sum cumsum mean diff trace trapezoid item"
 )
@@ -80,12 +80,24 @@ for _function in [operator.getitem, np.pad, *_named(_LINEAR, np, np.ndarray)]:
     rule(_function)(linear(_function))
 for _function in _named(_BILINEAR, np, np.ndarray, np.linalg):
     rule(_function)(_bilinear(_function))
-for _function in _named("shape ndim size isscalar result_type isrealobj iscomplexobj zeros_like ones_like", np):
+for _function in _named(
+    "shape ndim size isscalar result_type isrealobj iscomplexobj zeros_like ones_like", np
+):
     rule(_function)(_asking(_function))
 rule(np.empty_like)(_asking(np.zeros_like))
 rule(np.vdot)(lambda a, b: product(np.vdot, conjugate(a), b))
-rule(np.append)(lambda a, b, axis=None: joined(*(np.append(*pair, axis) for pair in zip(*map(whole_parts, (a, b))))))
+rule(np.append)(
+    lambda a, b, axis=None: joined(*(np.append(*pair, axis) for pair in zip(*map(whole_parts, (a, b)))))
+)
 rule(np.full)(lambda shape, fill_value, dtype=None: np.ones(shape) * as_complex_array(fill_value))
+
+
+@rule(type(np.r_).__getitem__)
+def index_trick(trick: Any, key: Any) -> Complex:
+    entries = [
+        np.r_[each] if isinstance(each, slice) else each for each in (key if type(key) is tuple else (key,))
+    ]
+    return joined(*(dispatch(type(trick).__getitem__, trick, tuple(part)) for part in whole_parts(entries)))
 
 
 @rule(np.where)
@@ -109,7 +121,9 @@ def einsum(*operands: Any, **options: Any) -> Any:
     at = next((at for at, each in enumerate(operands) if is_complex(each)), None)
     if at is None:
         return np.einsum(*operands, **options)
-    real, imag = (einsum(*operands[:at], part, *operands[at + 1 :], **options) for part in whole_parts(operands[at]))
+    real, imag = (
+        einsum(*operands[:at], part, *operands[at + 1 :], **options) for part in whole_parts(operands[at])
+    )
     return as_complex_array(real) + 1j * as_complex_array(imag)
 
 

@@ -99,7 +99,9 @@ def angle(z: Any, deg: bool = False) -> Any:
 
 
 def _polar(size: Any, turn: Any) -> Complex:
-    return joined(size, 0.0) if is_zero(turn) else joined(_times(size, np.cos(turn)), _times(size, np.sin(turn)))
+    return (
+        joined(size, 0.0) if is_zero(turn) else joined(_times(size, np.cos(turn)), _times(size, np.sin(turn)))
+    )
 
 
 @rule(np.exp)
@@ -225,10 +227,25 @@ RULES.update(
 
 @translates(complex, np.complex128)
 def make(real: Any = 0.0, imag: Any = 0.0) -> Complex:
-    return joined(real, imag) if not is_complex((real, imag)) else RULES[np.add](real, product(_times, 1j, imag))
+    return (
+        joined(real, imag) if not is_complex((real, imag)) else RULES[np.add](real, product(_times, 1j, imag))
+    )
 
 
-for _name in ("exp", "log10", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "isfinite", "isnan", "isinf"):
+for _name in (
+    "exp",
+    "log10",
+    "sqrt",
+    "sin",
+    "cos",
+    "tan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "isfinite",
+    "isnan",
+    "isinf",
+):
     translates(getattr(cmath, _name))(RULES[getattr(np, _name)])
 translates(cmath.log)(lambda z, base=None: log(z) if base is None else log(z) / log(base))
 translates(cmath.phase)(angle)

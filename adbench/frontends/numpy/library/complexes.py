@@ -20,7 +20,7 @@ from adbench.frontends.numpy.registry import (
     translation_of,
 )
 from adbench.frontends.numpy.trace import refuse
-from adbench.frontends.numpy.tracer import Compound, Tracer, asarray, is_traced, lift, shadow, wrap
+from adbench.frontends.numpy.tracer import Compound, Tracer, is_traced, lift, shadow, wrap
 from adbench.program.graph import Shape
 
 # What takes a function's place where an argument is complex.
@@ -28,7 +28,7 @@ RULES: dict[Any, Callable[..., Any]] = {}
 
 
 class Complex(Compound):
-    """`may_be_real` marks eigenvalues and what is made from them, for which NumPy decides the type by value."""
+    """`may_be_real` marks eigenvalues and what is made from them: NumPy makes those real if it can."""
 
     dtype = np.dtype(complex)
 
@@ -71,7 +71,9 @@ class Complex(Compound):
         method = None if name.startswith("_") else getattr(np.ndarray, name, None)
         if method is None:
             raise AttributeError(f"'numpy.ndarray' object has no attribute {name!r}")
-        return functools.partial(dispatch, method, self) if translation_of(method) else refuse_function(method)
+        return (
+            functools.partial(dispatch, method, self) if translation_of(method) else refuse_function(method)
+        )
 
     def become(self, result: Any) -> Any:
         if not self.shape:
@@ -107,7 +109,7 @@ def is_complex(item: Any) -> bool:
 def is_complex_type(item: Any) -> bool:
     if isinstance(item, str):
         return item in ("complex", "complex128")
-    return item is complex or item is np.complex128 or (isinstance(item, np.dtype) and item == complex)
+    return item is complex or item is np.complex128 or (isinstance(item, np.dtype) and item.kind == "c")
 
 
 def is_zero(part: Any) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from adbench.frontends.numpy.following import is_in_composite
 from adbench.frontends.numpy.library import limits
 from adbench.frontends.numpy.library.arguments import converted, copied, known, translation
+from adbench.frontends.numpy.library.relatives import recall
 from adbench.frontends.numpy.registry import dispatch, translates
 from adbench.frontends.numpy.trace import current, refuse
 from adbench.frontends.numpy.tracer import Tracer, apply, asarray, is_traced
@@ -111,6 +112,8 @@ def _is_written_integer(exponent: Any) -> bool:
 @translation(np.float_power)
 def float_power(base: Any, exponent: Any) -> Any:
     if _is_written_integer(exponent):
+        if exponent == 2 and (square := recall(base, "square")) is not None:
+            return square
         return apply("integer_power", base, exponent=int(exponent))
     return apply("power", base, exponent)
 

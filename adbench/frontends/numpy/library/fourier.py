@@ -66,7 +66,9 @@ def irfft(a: Any, n: int | None, norm: str | None) -> Any:
 
 
 def _along_several(last: Transform, others: Transform, usual: tuple[int, ...] | None) -> Transform:
-    def on_axes(a: Any, s: Any = None, axes: Any = usual, norm: str | None = None, workers: Any = None) -> Any:
+    def on_axes(
+        a: Any, s: Any = None, axes: Any = usual, norm: str | None = None, workers: Any = None
+    ) -> Any:
         axes = range(-(np.ndim(a) if s is None else len(s)), 0) if axes is None else axes
         sizes = [None if size == -1 else size for size in ([None] * len(axes) if s is None else s)]
         stages = [(others, size, axis) for size, axis in zip(sizes, axes, strict=True)]
@@ -92,7 +94,12 @@ def _register(name: str, transform: Transform) -> None:
         translation(getattr(module, name))(transform)
 
 
-for _name, _last, _others in (("fft", fft, fft), ("ifft", ifft, ifft), ("rfft", rfft, fft), ("irfft", irfft, ifft)):
+for _name, _last, _others in (
+    ("fft", fft, fft),
+    ("ifft", ifft, ifft),
+    ("rfft", rfft, fft),
+    ("irfft", irfft, ifft),
+):
     _register(_name, _last)
     _register(f"{_name}2", _along_several(_last, _others, (-2, -1)))
     _register(f"{_name}n", _along_several(_last, _others, None))

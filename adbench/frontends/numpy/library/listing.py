@@ -13,10 +13,12 @@ from adbench.frontends.numpy.library import labelled
 from adbench.frontends.numpy.registry import translation_of
 
 _MODULES = (
-    "numpy numpy.linalg numpy.lib.stride_tricks numpy.polynomial numpy.polynomial.polynomial "
+    "numpy numpy.linalg numpy.fft "
+    "numpy.lib.stride_tricks numpy.polynomial numpy.polynomial.polynomial "
     "numpy.polynomial.chebyshev numpy.polynomial.legendre numpy.polynomial.laguerre numpy.polynomial.hermite "
-    "numpy.polynomial.hermite_e scipy.linalg scipy.special scipy.spatial.distance scipy.integrate "
-    "scipy.interpolate scipy.signal scipy.stats pandas math adbench.problem.gradient_scaling"
+    "numpy.polynomial.hermite_e scipy.linalg scipy.fft scipy.sparse scipy.sparse.linalg "
+    "scipy.special scipy.spatial.distance scipy.integrate "
+    "scipy.interpolate scipy.signal scipy.stats pandas math cmath adbench.problem.gradient_scaling"
 )
 # Registered so that their refusals can say what to write.
 _REFUSED = ("float32", "single", "argwhere")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from adbench.frontends.numpy.library.arguments import converted, translation
-from adbench.frontends.numpy.library.reductions import group_sums, total
+from adbench.frontends.numpy.library.reductions import total
 from adbench.frontends.numpy.library.shapes import broadcast_arrays, diagonal
 from adbench.frontends.numpy.trace import current
 from adbench.frontends.numpy.tracer import Tracer, asarray, is_traced, lift, wrap
@@ -21,20 +21,8 @@ def shaped(array: Any, shape: Any) -> Any:
     return array if array.shape == tuple(shape) else reshape(array, tuple(shape))
 
 
-def _sparse_product(matrix: Any, dense: Any) -> Any:
-    entries = matrix.tocoo()
-    if entries.shape[1] != len(dense):
-        raise ValueError(f"matmul: shapes {entries.shape} and {dense.shape} are not aligned")
-    weights = entries.data.reshape(-1, *[1] * (dense.ndim - 1))
-    return group_sums(weights * dense[entries.col], entries.row, entries.shape[0])
-
-
 @translation(np.matmul, np.linalg.matmul)
 def matmul(a: Any, b: Any) -> Any:
-    if hasattr(a, "tocoo"):
-        return _sparse_product(a, asarray(b))
-    if hasattr(b, "tocoo"):
-        return _sparse_product(b.T, asarray(a).T).T
     a, b = asarray(a), asarray(b)
     if not is_traced((a, b)):
         return a @ b

@@ -3,8 +3,6 @@
 Only a small matrix is ever made dense, and only to solve with it.
 """
 
-import functools
-import operator
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -17,9 +15,9 @@ from scipy.sparse import linalg as solvers
 from adbench.frontends.numpy.library.arguments import converted, copied, translation
 from adbench.frontends.numpy.library.banded import LARGEST_DENSE, Band, placed
 from adbench.frontends.numpy.library.reductions import group_sums
-from adbench.frontends.numpy.registry import TRANSLATIONS, dispatch, handles_labelled, translates
+from adbench.frontends.numpy.registry import TRANSLATIONS, handles_labelled, translates
 from adbench.frontends.numpy.trace import refuse
-from adbench.frontends.numpy.tracer import Compound, Tracer, asarray, is_traced, lift
+from adbench.frontends.numpy.tracer import Compound, Tracer, asarray, is_traced
 
 # The most numbers that the elimination of a sparse system may keep for its derivative.
 _LARGEST_ELIMINATION = 2e8
@@ -27,11 +25,13 @@ _FORMATS = ("csr", "csc", "coo", "dia", "lil", "bsr")
 
 
 class Sparse(Compound):
-    """Entries at positions that do not repeat. For a `*_matrix`, unlike a `*_array`, `*` is the matrix product."""
+    """Entries at positions that do not repeat. With `is_matrix`, `*` is the matrix product, as in SciPy."""
 
     ndim, dtype = 2, np.dtype(float)
 
-    def __init__(self, shape: Any, rows: np.ndarray, columns: np.ndarray, values: Any, is_matrix: bool) -> None:
+    def __init__(
+        self, shape: Any, rows: np.ndarray, columns: np.ndarray, values: Any, is_matrix: bool
+    ) -> None:
         self.shape, self.is_matrix = (int(shape[0]), int(shape[1])), is_matrix
         self.rows, self.columns, self.values = rows.astype(int), columns.astype(int), values
 
@@ -108,7 +108,9 @@ def _sparse(item: Any) -> Sparse:
         return Sparse(dense.shape, *np.indices(dense.shape).reshape(2, -1), dense.flatten(), False)
     entries = sps.coo_array(item, copy=True)
     entries.sum_duplicates()
-    return Sparse(entries.shape, *entries.coords, converted(entries.data, float), isinstance(item, sps.spmatrix))
+    return Sparse(
+        entries.shape, *entries.coords, converted(entries.data, float), isinstance(item, sps.spmatrix)
+    )
 
 
 def _at(array: Any, pattern: Sparse) -> Any:
@@ -170,7 +172,11 @@ def _matmul(a: Any, b: Any) -> Any:
 
 def _multiply(a: Any, b: Any) -> Any:
     matrix, other = (_sparse(a), b) if _is_sparse(a) else (_sparse(b), a)
-    return _matmul(a, b) if matrix.is_matrix and (_is_sparse(other) or np.ndim(other)) else matrix.multiply(other)
+    return (
+        _matmul(a, b)
+        if matrix.is_matrix and (_is_sparse(other) or np.ndim(other))
+        else matrix.multiply(other)
+    )
 
 
 _RULES: dict[Any, Callable[..., Any]] = {
@@ -240,7 +246,9 @@ def kron(a: Any, b: Any, format: Any = None) -> Sparse:
         np.add.outer(outer * size, inner).ravel()
         for outer, inner, size in zip((a.rows, a.columns), (b.rows, b.columns), b.shape)
     )
-    return Sparse(np.multiply(a.shape, b.shape), rows, columns, np.outer(a.values, b.values).ravel(), is_matrix)
+    return Sparse(
+        np.multiply(a.shape, b.shape), rows, columns, np.outer(a.values, b.values).ravel(), is_matrix
+    )
 
 
 def _solver(a: Any) -> Callable[[Any], Any]:
@@ -257,7 +265,7 @@ def _solver(a: Any) -> Callable[[Any], Any]:
     if band.size * band.width * (band.below + 1) > _LARGEST_ELIMINATION:
         refuse(
             f"A sparse solve with {band.size:,} unknowns and a band of {band.width:,} diagonals",
-            "Write it as an iteration of sparse products, such as a fixed number of conjugate-gradient steps.",
+            "Write it as an iteration of sparse products, such as conjugate gradients.",
         )
     return lambda right: band.solve(asarray(right)[order])[back]
 

@@ -57,9 +57,100 @@ BANDED = [
     """)
 ]
 
-ALL = [*BESSEL, *DECOMPOSITIONS, *MATRIX_FUNCTIONS, *BANDED]
+COMPLEX = [
+    f"z = v + 1j * w; Z = N + 1j * S; {case}"
+    for case in table("""
+    z + p, p - z, z * z, z * 2j, z / p, p / z, z / z[::-1], Y * z, (Y + 1j) * s, -z, +z, z.conj(), np.conj(z)
+    z.real, z.imag, np.real(z), np.imag(z), v.imag, abs(z)
+    abs(z) ** 2, np.abs(1j * v), np.angle(z), np.angle(v)
+    np.exp(z), np.exp(1j * v), np.expm1(z), np.log(z), np.log1p(z), np.log2(z), np.log10(z), np.sqrt(z)
+    np.sin(z), np.cos(z), np.tan(z), np.sinh(z), np.cosh(z), np.tanh(z), np.sqrt(v + 0j), np.square(z)
+    z**3, z**-2, z**0, z**0.5, z**s, z**z, p**z, 2**z, z**COUNTS, np.reciprocal(z), np.angle(z, deg=True)
+    z == z[0], z != 1, z > 0, z <= z[1], np.isfinite(z), np.isnan(z), np.isreal(z), np.isclose(z, z[0])
+    z[1], z[::2], z[GROUP], z[np.argmax(p)], Z.T, Z.reshape(-1), np.diag(Z)
+    np.diag(z), np.roll(z, 1), z.copy()
+    np.concatenate([z, v]), np.stack([Y, z]), np.array([[z[0], 1], [s, 1j]]), np.r_[1, z], np.append(z, 2j)
+    z.sum(), Z.mean(0), np.cumsum(z), np.diff(z), np.trace(Z), np.prod(z), Z.prod(1), sum(z), sum([z, v, z])
+    np.trapezoid(z, GRID), np.pad(z, 1), np.where(v > 0, z, 0), np.where(MASK, 1j, v), np.full(2, z[0])
+    Z @ Z, Z @ b, X @ z, np.dot(z, z), np.vdot(z, z), np.outer(z, v), np.kron(Z, N), np.convolve(z, z)
+    np.einsum("ij,j,i", Z, b, Z[0]), np.polyval(v, z), np.polyval(z, 2.0), P.polynomial.polyval(z, [1, s, t])
+    np.linalg.solve(Z, b), np.linalg.solve(N, Z), np.linalg.inv(Z), np.linalg.inv(B + 1j), sl.expm(Z / 3)
+    np.linalg.det(Z), np.linalg.slogdet(B + 1j), np.linalg.norm(z)
+    np.linalg.norm(Z, 1), np.linalg.norm(Z, axis=0)
+    np.sort(z), np.argsort(z), np.argmax(z), z.min(), Z.max(0), np.real_if_close(z * z.conj())
+    v.astype(complex), np.array(v, dtype=complex), np.asarray(z), np.zeros_like(z), np.shape(Z), z.size
+    complex(s, t), np.complex128(s), complex(z[0], z[1]), cmath.rect(s, t)
+    cmath.polar(z[0]), cmath.phase(z[1])
+    cmath.exp(z[0]), cmath.log(z[0]), cmath.log(z[0], 3), cmath.log10(z[0]), cmath.sqrt(-s), cmath.tan(z[0])
+    cmath.sin(z[0]), cmath.cos(z[0]), cmath.sinh(z[0]), cmath.cosh(z[0]), cmath.tanh(z[0])
+    cmath.isfinite(z[0]), cmath.isnan(z[0]), cmath.isinf(z[0])
+    r = z[1:]; r *= 1j; z[0] = s; z.imag[1] = t; z, r  |  r = abs(z); r[0] = s; r**2
+    r = np.zeros((2, 4), complex); row = r[1]; r[0] = z; r[1][2] = s; r += 1j * v; r[0, 0] = 2j; r, row
+    r = np.ones(4, dtype=complex); r -= np.exp(1j * v); r.real[0] = s; r
+    z[0] if s > 0.6 else z[1] * t
+    """)
+]
+
+FOURIER = [
+    *(
+        f"z = M + 1j * v; f = {module}; {case}"
+        for module in ("np.fft", "scipy.fft")
+        for case in table("""
+        f.fft(v), f.fft(z, 3, 0), f.ifft(z, 7), f.ifft(v, norm="ortho"), f.fft(z, norm="forward"), f.rfft(b)
+        f.rfft(M, 6, 0, "ortho"), f.irfft(z), f.irfft(z, 5)
+        f.irfft(v, 11, norm="forward"), f.irfft(f.rfft(v))
+        f.fft2(T), f.ifft2(z, (2, 5)), f.rfft2(M), f.irfft2(z), f.fftn(T), f.ifftn(T, axes=(0, 2)), f.rfftn(T)
+        f.irfftn(T, (3, 5), (1, 2), "ortho"), f.fftshift(z), f.ifftshift(M, 0), f.fftshift(b), f.ifftshift(z)
+        """)
+    ),
+    *(
+        f"scipy.fft.dct(M, norm={norm!r}), scipy.fft.idct(M, 2, 5, 0, {norm!r})"
+        for norm in (None, "ortho", "forward")
+    ),
+    "sl.solve_circulant(v, w), sl.solve_circulant(b, M)",
+]
+
+# NumPy's own type for eigenvalues changes from point to point, so these ask for one.
+EIGENVALUES = table("""
+    r = np.linalg.eig(N); r.eigenvalues + 0j, r.eigenvectors + 0j, np.linalg.eigvals(B @ N) + 0j
+    r = sl.eig(N); r[0], r[1] + 0j, sl.eigvals(N), np.abs(r[0]).max(), r[1][:, np.argmax(r[0])].real
+    r, V = np.linalg.eig(S); (V @ np.diag(np.log(r)) @ np.linalg.inv(V)).real, sp.gammaln(r), np.maximum(r, 3)
+""")
+
+SPARSE = [
+    f"W = sparse.{kind}(NEIGHBOURS); A = s * W + sparse.eye(4); {case}"
+    for kind in ("csr_array", "csc_matrix")
+    for case in table("""
+    W @ v, M @ W, W.dot(M.T), A @ v, v @ A, A.T @ M.T, A.dot(Y), (A @ W).toarray(), (W @ A @ A).toarray()
+    (W - A / t).toarray(), (-A * 2).toarray(), W.multiply(v).toarray()
+    A.multiply(W).toarray(), (A * A).toarray()
+    A.diagonal(), A.diagonal(1), A.sum(), A.sum(0), A.sum(1), A.trace(), A[1, 1], A[1:, :2].toarray()
+    A + np.eye(4), A.tocsc().power(2).toarray(), abs(A).toarray(), sparse.issparse(A), A.shape
+    f = scipy.sparse.linalg; f.spsolve(A, v), f.spsolve(W, M.T), f.splu(A).solve(Y), f.factorized(A)(v)
+    sparse.kron(A, W).toarray(), sparse.kron(X, A).toarray(), sparse.block_diag([A, W]).toarray()
+    sparse.bmat([[A, None], [W, A]]).toarray(), sparse.block_array([[A, W]]).toarray()
+    sparse.hstack([A, W]).toarray(), sparse.vstack([W, A]).toarray()
+    """)
+] + table("""
+    sparse.csr_matrix(NEIGHBOURS) * v, (sparse.diags(p) @ NEIGHBOURS).toarray(), sparse.csr_array(M) @ v
+    sparse.diags([s, 1.0, t], [-1, 0, 2], shape=(4, 4)).toarray(), sparse.spdiags(M, [0, 1, -1], 4, 4) * Y
+    sparse.diags_array([b, v], offsets=[1, 0]).toarray(), sparse.csr_matrix((v, ([0, 1, 0, 2], GROUP))) * b
+    sparse.coo_matrix((v, (GROUP, GROUP))) @ b, sparse.coo_array((v, (GROUP, COUNTS)), shape=(3, 9)).toarray()
+    sparse.csc_array((v, GROUP, [0, 2, 4])).toarray(), sparse.csc_matrix(M).toarray()
+    [each(NEIGHBOURS).multiply(v) @ v for each in (sparse.dia_array, sparse.lil_array, sparse.coo_array)]
+    sparse.bsr_array(NEIGHBOURS).multiply(v) @ v, sparse.lil_matrix(NEIGHBOURS).dot(v)
+    r = sparse.eye(110) - s * sparse.eye(110, k=55) - t * sparse.eye(110, k=-1) / 9; \
+    scipy.sparse.linalg.spsolve(r.tocsc(), np.cos(np.arange(110)))
+""")
+
+ALL = [*COMPLEX, *FOURIER, *EIGENVALUES, *BESSEL, *DECOMPOSITIONS, *MATRIX_FUNCTIONS, *BANDED]
 
 REFUSED = {
+    "sp.gammaln(v * 1j).real": "complex value",
+    "np.linalg.det(np.eye(6) * s * 1j).real": "more than 5 rows",
+    "scipy.fft.dct(v, 1)": "type=1",
+    "(s * NEIGHBOURS).max()": "`.max` of a sparse matrix",
+    "scipy.sparse.linalg.splu(s * NEIGHBOURS.tocsc()).U.diagonal()": "`.U` of `splu`",
     "np.linalg.qr(M, 'raw')[0]": "mode='raw'",
     "sl.qr(M, pivoting=True)[0]": "pivoting=",
 }

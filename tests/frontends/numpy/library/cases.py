@@ -476,7 +476,7 @@ MULTIVARIATE = table("""
 
 # These give arrays, whose sharing of memory with their arguments is checked too.
 NUMPY = [*ELEMENTWISE, *REDUCTIONS, *STRUCTURE, *PRODUCTS, *LINEAR_ALGEBRA, *SPECIAL, *NUMERICS, *PYTHON]
-OTHERS = [*PANDAS, *MULTIVARIATE]
+OTHERS = [*algebra_cases.SPARSE, *PANDAS, *MULTIVARIATE]
 
 # Each with words that its refusal must hold.
 REFUSED = {
@@ -487,7 +487,6 @@ REFUSED = {
     "np.argwhere(v > 0)": "mask",
     "np.where(v > 0)": "mask",
     "np.float32(s)": "float32",
-    "v.astype(complex).real": "complex128",
     "np.sum(v, dtype=int)": "dtype=int64",
     "np.cov(M, aweights=GROUP + 1)": "aweights=",
     "np.gradient(v, edge_order=2)": "edge_order=",

@@ -20,10 +20,13 @@ from adbench.program.interpreter import evaluate
 from adbench.reference.machine import Machine
 
 PREAMBLE = """
+import cmath
 import math
 import numpy as np
 import pandas as pd
+import scipy.fft
 import scipy.linalg as sl
+import scipy.sparse.linalg
 import scipy.special as sp
 from numpy import inf, nan, polynomial as P
 from scipy import integrate, interpolate, signal, sparse, stats
@@ -38,12 +41,13 @@ GAPS = np.array([0.0, nan, 0.0, 0.0])
 GRID = np.array([-2.0, -0.5, 0.1, 1.7])
 COUNTS = np.array([0, 3, 1, 7])
 FRAME = pd.DataFrame({"y": Y, "z": GRID, "gaps": Y + GAPS, "g": list("baba")}, index=[10, 30, 20, 40])
+NEIGHBOURS = sparse.csr_array(X.T @ X * (abs(X.T @ X) > 1))
 SEEN = []
 
 def leaves(result):
     if isinstance(result, (list, tuple)):
         return [leaf for part in result for leaf in leaves(part)]
-    return [result]
+    return [np.real(result), np.imag(result)] if np.iscomplexobj(result) else [result]
 
 def flat(result):
     parts = leaves(result)

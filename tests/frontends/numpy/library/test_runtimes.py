@@ -59,11 +59,16 @@ BATCHES = {
         np.linalg.svdvals(M), np.linalg.pinv(M), np.linalg.lstsq(M.T, v)[0], np.linalg.lstsq(M, N)[0]
         r = np.linalg.svd(M.T, False); r.U @ r.Vh, r.S  |  r = np.linalg.qr(M.T); r.Q**2, r.R**2
     """),
+    "fourier": table("np.fft.rfft(v, 40), np.fft.ifft(M + 1j * v), np.fft.irfft(M, 5), abs(np.fft.fft(v))"),
+    "general eigenvalues": [
+        "r = np.linalg.eig(N); np.linalg.eigvals(N).real.max(), (abs(r[1]) ** 2 * abs(r[0])).sum(1)"
+    ],
     "exponential": ["sl.expm(N), sl.expm(B[0] * [[[0.1]], [[0.3]]])"],
 }
 
 # What a library lacks. The backend has to say so, and must not fail or return a wrong number.
 UNSUPPORTED = {
+    "general eigenvalues": ("forwarddiff", "reversediff", "reversediff-compiled"),
     "incomplete beta": ("torch", "forwarddiff", "reversediff", "reversediff-compiled"),
     "eigenvalues": ("reversediff", "reversediff-compiled"),
 }
