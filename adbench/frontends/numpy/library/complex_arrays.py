@@ -32,8 +32,8 @@ _LARGEST_DETERMINANT = 5
 # These are linear in their first argument, and so act on each part alone.
 _LINEAR = (
     "array asarray asanyarray ascontiguousarray copy astype reshape ravel flatten transpose swapaxes "
-    "moveaxis squeeze expand_dims atleast_1d atleast_2d broadcast_to flip flipud fliplr roll tile repeat take "
-    "take_along_axis delete diag diagonal triu tril concatenate stack vstack hstack column_stack split "
+    "moveaxis squeeze expand_dims atleast_1d atleast_2d broadcast_to flip flipud fliplr roll tile repeat "
+    "take take_along_axis delete diag diagonal triu tril concatenate stack vstack hstack column_stack split "
     "sum cumsum mean diff trace trapezoid item"
 )
 _BILINEAR = "matmul dot outer inner kron tensordot convolve"

@@ -49,8 +49,8 @@ BANDED = [
     for case in table("""
     sl.solve_banded((2, 1), z, z[0]), sl.solve_banded((1, 1), z[1:], np.ones(len(z.T)))
     sl.solve_banded((0, 1), z[:2] + [[0], [3]], z.T)
-    sl.solve_banded((0, 0), z[:1] + 2, z[1]), sl.solve_banded((1, 1)
-    np.ones(z[1:].shape) * [[1], [3], [1]], z[0])
+    sl.solve_banded((0, 0), z[:1] + 2, z[1])
+    sl.solve_banded((1, 1), np.ones(z[1:].shape) * [[1], [3], [1]], z[0])
     sl.solveh_banded(z[1:] + [[0], [0], [6]], z[0]), sl.solveh_banded(z[2:] + [[4], [0]], z.T, lower=True)
     r = sl.cholesky_banded(z[1:] + [[0], [0], [6]]); r, sl.cho_solve_banded((r, False), z[0])
     r = sl.cholesky_banded(z[2:] + [[4], [0]], lower=True); r, sl.cho_solve_banded((r, True), z[0])
@@ -146,7 +146,7 @@ SPARSE = [
 ALL = [*COMPLEX, *FOURIER, *EIGENVALUES, *BESSEL, *DECOMPOSITIONS, *MATRIX_FUNCTIONS, *BANDED]
 
 REFUSED = {
-    "sp.gammaln(v * 1j).real": "complex value",
+    "sp.erf(v * 1j).real": "complex value",
     "np.linalg.det(np.eye(6) * s * 1j).real": "more than 5 rows",
     "scipy.fft.dct(v, 1)": "type=1",
     "(s * NEIGHBOURS).max()": "`.max` of a sparse matrix",
