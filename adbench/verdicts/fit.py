@@ -143,37 +143,43 @@ def fits(land: Landscape, x0: np.ndarray, terms: int, seed: int) -> list[Fit]:
 
     The function adds up about `terms` terms.
     """
-    runs = land.budget
+
+    def explored(climb: Climb) -> Fit:
+        return _explored(climb, terms, land.budget, np.random.default_rng([seed, 3]))
+
     with np.errstate(all="ignore"):
         height = land.height(x0)
         lean = _lean(land, x0, height)
-        clear, climbs = abs(lean) >= 0.5, list[Climb]()
+        clear, peaks, others = abs(lean) >= 0.5, list[Fit](), list[Climb]()
         for sign in (1.0, -1.0) if lean <= 0 else (-1.0, 1.0):
             # No density rises this far above a start, and no loss falls so far below 0.
-            climbs.append(climb := Climb(land, x0, sign, 100 * (abs(height) + terms + x0.size)))
-            climb.go(runs // 4 if clear and len(climbs) > 1 else runs)
-            if _is_peak(climb):
-                if clear or len(climbs) == 1 or not _is_peak(climbs[0]):
-                    climbs = [climb]
+            climb = Climb(land, x0, sign, 100 * (abs(height) + terms + x0.size))
+            climb.go(land.budget)
+            if _is_peak(climb) and (fit := explored(climb)).finished:
+                peaks.append(fit)
                 if clear:
                     break
-        else:
-            peaks = [climb for climb in climbs if _is_peak(climb)]
-            climbs = peaks or (climbs[:1] if clear else [c for c in climbs if c.ending != UNBOUNDED])
-        return [_explored(climb, terms, runs, np.random.default_rng([seed, 3])) for climb in climbs]
+            else:
+                others.append(climb)
+        if peaks:
+            return peaks
+        bounded = [climb for climb in others if climb.ending != UNBOUNDED]
+        if clear:
+            bounded = others if bounded == others[1:] else others[:1]
+        return [explored(climb) for climb in bounded]
 
 
 def _lean(land: Landscape, x0: np.ndarray, height: float) -> float:
     """From -1 if the function falls away on every side, as a log-density does, to 1 if it rises."""
     random, votes = np.random.default_rng(43), []
-    for reach in (1.0, 4.0, 16.0):
+    for reach in (1.0, 4.0, 16.0, 64.0):
         move, stretch = generic(random, (2, x0.size))
         move *= reach * np.maximum(abs(x0), 1)
         # The second pair keeps every sign, and so stays inside most supports.
         for pair in ((x0 + move, x0 - move), (x0 * (3 * reach) ** stretch, x0 / (3 * reach) ** stretch)):
-            if (pair[0] != x0).any():
-                votes.append(np.sign(np.nansum([land.height(x) - height for x in pair])))
-    votes = [vote for vote in votes if abs(vote) == 1]
+            if abs(vote := np.sign(sum(land.height(x) - height for x in pair))) == 1:
+                votes.append(vote)
+                break
     return float(np.mean(votes)) if votes else 0.0
 
 

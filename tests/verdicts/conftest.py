@@ -53,3 +53,8 @@ def checked(pool, require):
         return rows[0] if len(rows) == 1 else rows
 
     return check
+
+
+@pytest.fixture
+def closed_form():
+    return ClosedForm
