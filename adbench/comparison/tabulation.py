@@ -87,7 +87,7 @@ def _key(row: Row) -> dict[str, str]:
 def _summary_cells(row: Row) -> dict[str, Any]:
     outcome = row.outcome
     judged = ("verdict", "max_error", "cause", "detail", "point", "fix", "isolated", "checked")
-    cells = {name: getattr(outcome, name) for name in judged}
+    cells = {name: getattr(outcome, name) for name in (*judged, "error_over_tolerance")}
     sentences = (note if note.endswith(".") else f"{note}." for note in row.notes)
     cells |= {"rank": row.rank, "primal_seconds": row.primal_seconds, "note": " ".join(sentences)}
     if outcome.source:

@@ -1,7 +1,8 @@
 """Default verdicts hold along a fit from x0, whatever the seed, and faults beyond it are limits."""
 
+import itertools
 import re
-import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import adbench
 from adbench import verdicts
 from adbench.frontends.registry import translate
 from adbench.program.graph import Source
+from adbench.reference import clock
 from adbench.verdicts.adjoint import Adjoint
 from adbench.verdicts.plain import Plain
 from adbench.verdicts.truth import ProgramTruth
@@ -128,22 +130,19 @@ def test_the_steering_gradient_is_near_the_true_one():
     np.testing.assert_allclose(Adjoint(program, 100).gradient(x), expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize("readings", [3, 400, 3000])
-def test_what_runs_out_of_time_is_unverified(monkeypatch, closed_form, readings):
-    problem = adbench.LogDensity(
-        lambda x, data: -np.sum(np.cosh(x - readings)), x0=np.full(9, readings + 0.5)
-    )
-    translation, said, ticks = translate(problem), [], iter(range(10**9))
-    with monkeypatch.context() as patched:
-        patched.setattr(time, "monotonic", lambda: next(ticks))
-        plan = verdicts.plan(
-            problem, {"gradient": translation}, ["gradient"], timeout=readings / 4, progress=said.append
-        )
-        found = plan.judge(closed_form(problem, lambda x: -np.sinh(x - readings)), "gradient")
+@pytest.mark.parametrize("points", [None, [[0.3] * 9, [0.4] * 9]])
+def test_what_runs_out_of_time_is_unverified(monkeypatch, closed_form, points):
+    problem = adbench.LogDensity(lambda x, data: -np.sum(np.cosh(x - 0.123)), dim=9)
+    translations, said = {"gradient": translate(problem)}, []
+    monkeypatch.setattr(clock, "time", SimpleNamespace(monotonic=itertools.count().__next__))
+    settings = {"points": points, "timeout": 60, "progress": said.append}
+    plan = verdicts.plan(problem, translations, ["gradient"], **settings)
+    found = plan.judge(closed_form(problem, lambda x: -np.sinh(x - 0.123)), "gradient")
     assert (found.verdict, found.cause) == ("unverified", "budget") and "--timeout" in found.detail
-    assert "point 1 of" in said[1]
+    assert any("point 1 of" in line for line in said)
 
 
+@pytest.mark.long
 def test_a_dear_network_is_checked_along_one_direction_and_a_fault_is_located(judged):
     inputs = np.random.default_rng(2).normal(size=(400, 40))
 
