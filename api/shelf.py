@@ -20,9 +20,13 @@ class Shelf:
 
     def catalog(self, folder: str | None, problem_id: str) -> Catalog:
         """The built-in problems, and those of each file that may define `problem_id`."""
-        for name in sys.modules.keys() - self._ours:
-            if is_users_module(sys.modules[name]):
-                del sys.modules[name]
+        stale = {name for name in sys.modules.keys() - self._ours if is_users_module(sys.modules[name])}
+        for name in stale:
+            del sys.modules[name]
+            # A folder with no __init__.py stays loaded, and `from folder import name` would find the old one.
+            package, _, part = name.rpartition(".")
+            if package not in stale and package in sys.modules:
+                vars(sys.modules[package]).pop(part, None)
         linecache.clearcache()
         return catalog(folder, only=problem_id)
 

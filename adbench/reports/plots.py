@@ -127,12 +127,12 @@ def sweep(panels: dict[str, pd.DataFrame], parameter: str) -> str:
     ]
     if any(((frame["verdict"] != "correct") & (frame["seconds"] > 0)).any() for frame in panels.values()):
         handles.append(Line2D([], [], color=canvas.INK, marker="x", linestyle="", label="not correct"))
-    legend, panel = _legend_height(handles), 3.9
-    with canvas.figure(panel * len(panels) + legend, 6.4) as drawing:
+    legend, panel = _legend_height(handles), 3.6
+    with canvas.figure(panel * len(panels) + legend) as drawing:
         drawing.set_frameon(True)
         for index, (title, frame) in enumerate(panels.items()):
             below = legend + panel * (len(panels) - index - 1)
-            axes = canvas.add_axes(drawing, 1.0, below + 0.65, top=panel * index + 0.45)
+            axes = canvas.add_axes(drawing, 0.95, below + 0.65, top=panel * index + 0.45)
             axes.set_title(formatting.one_line(title), loc="left", fontsize=11)
             _sweep_panel(axes, frame, parameter, style)
         _legend(drawing, handles)

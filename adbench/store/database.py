@@ -5,8 +5,10 @@ network file system does not give.
 """
 
 import errno
+import random
 import shutil
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -18,6 +20,7 @@ FILE_NAME = "adbench.sqlite"
 
 # A writer waits this long for another. Saving a million checks holds the lock for a few seconds.
 _BUSY_SECONDS = 60.0
+_SWITCH_SECONDS = 5.0
 # SQLite reports some writes to a full disk as plain I/O errors, so the free space decides.
 _NEARLY_FULL_BYTES = 1 << 20
 
@@ -39,9 +42,8 @@ class Database:
 
     def create(self) -> None:
         """Make the database or bring it up to date, and prove that it can be written."""
-        with self._explained(), closing(self._connect("mode=rwc")) as connection:
-            self._require_ours(connection)
-            connection.execute("PRAGMA journal_mode = DELETE")  # format 1 had a write-ahead log
+        with self._explained():
+            self._use_rollback_journal()
         with self.writing() as connection:
             found = schema.stored_format(connection)
             schema.upgrade(connection, self.folder)
@@ -78,6 +80,20 @@ class Database:
             self._require_ours(connection)
             yield connection
             connection.commit()  # closing without this rolls back
+
+    def _use_rollback_journal(self) -> None:
+        # Format 1 had a write-ahead log. SQLite ends one only for a sole user, and does not wait to be that.
+        deadline = time.monotonic() + _SWITCH_SECONDS
+        while True:
+            try:
+                with closing(self._connect("mode=rwc")) as connection:
+                    self._require_ours(connection)
+                    connection.execute("PRAGMA journal_mode = DELETE")
+                return
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(random.uniform(0, 0.1))
 
     def _connect(self, options: str) -> sqlite3.Connection:
         address = f"{self.path.as_uri()}?{options}"

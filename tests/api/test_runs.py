@@ -112,17 +112,17 @@ def test_a_sweep(server):
 MODEL = """
 import numpy as np, adbench
 from pathlib import Path
-from {stem}_parts.prior import shift
+from fresh_parts import prior
 scale = float(Path(__file__).with_suffix(".txt").read_text())
 def f(x, data):
-    return scale * x[0] + shift(x) + {constant}
+    return scale * x[0] + prior.shift(x) + {constant}
 problem = adbench.LogDensity(f, dim=1, gradient=lambda x, data: np.array([scale]))
 """
 
 
 def test_each_run_uses_the_files_as_they_are_now(server):
     def value(constant, shift, scale):
-        (server.problems / "fresh.py").write_text(MODEL.format(stem="fresh", constant=constant))
+        (server.problems / "fresh.py").write_text(MODEL.format(constant=constant))
         (server.problems / "fresh_parts" / "prior.py").write_text(f"def shift(x):\n    return {shift}\n")
         (server.problems / "fresh.txt").write_text(str(scale))
         checks = table(server, server.run(problem_id="fresh", points=[[1]]), "checks").set_index("component")

@@ -70,6 +70,12 @@ def test_what_else_is_said_of_the_function(checked):
     assert diff(base, checked(sign=1, points=[[0.5, 0.25]])).function_regression
 
 
+def test_a_summary_and_an_environment_are_enough(tmp_path):
+    for name in ("summary.csv", "environment.json"):
+        shutil.copy(OLD / name, tmp_path)
+    assert diff(folders.load(tmp_path), folders.load(OLD)).answer == "No regression: no verdict changed."
+
+
 @pytest.mark.parametrize(
     ("name", "text", "words"),
     [

@@ -4,6 +4,7 @@ import json
 import math
 import re
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -84,6 +85,11 @@ def test_the_upgrade_ends_the_log_keeps_sizes_and_leaves_no_posted_data_in_the_d
     assert (old / ".posted-waiting").stat().st_mode & 0o777 == 0o600
     with closing(sqlite3.connect(path)) as connection:
         assert connection.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+
+
+def test_several_may_upgrade_at_once(old):
+    with ThreadPoolExecutor(6) as threads:
+        assert list(threads.map(lambda _: len(Store(old).runs()), range(6))) == [2] * 6
 
 
 def test_a_format_2_run_is_read_and_its_job_taken_up(tmp_path):
