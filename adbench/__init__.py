@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from adbench.backends.pool import Pool
     from adbench.comparison.pipeline import check, compare
     from adbench.errors import AdbenchError, BackendError, InputError
+    from adbench.frontends.numpyro.density import from_numpyro
+    from adbench.frontends.pymc.density import from_pymc
     from adbench.handover.export import export
     from adbench.handover.fastest import fastest
     from adbench.handover.prepared import prepare
@@ -29,6 +31,8 @@ _HOMES = {
     "compare": "comparison.pipeline",
     "export": "handover.export",
     "fastest": "handover.fastest",
+    "from_numpyro": "frontends.numpyro.density",
+    "from_pymc": "frontends.pymc.density",
     "prepare": "handover.prepared",
     "scale_gradient": "problem.gradient_scaling",
     "stop_gradient": "problem.gradient_scaling",
@@ -46,6 +50,8 @@ __all__ = [
     "compare",
     "export",
     "fastest",
+    "from_numpyro",
+    "from_pymc",
     "prepare",
     "scale_gradient",
     "stop_gradient",

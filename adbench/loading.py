@@ -14,6 +14,13 @@ import numpy as np
 from adbench.errors import InputError
 from adbench.problem.definition import Function, LogDensity, Problem
 from adbench.problems import Catalog, Entry, catalog
+from adbench.problems.recognition import (
+    as_problem,
+    is_pymc_model,
+    is_torch_module,
+    library_of,
+    numpyro_problem,
+)
 from adbench.problems.registered import offered
 from adbench.problems.usercode import call_factory, read_source, run_file
 
@@ -42,9 +49,15 @@ def load_problem(
     if path.suffix != ".py":
         return _from_code(spec, given, native=_native(path, name))
     target = _named(run_file(path, read_source(path)), name, path)
+    target = as_problem(target, name or path.stem)
     if isinstance(target, Problem):
         given.refuse_sizes(spec)
         return _adjusted(target, given)
+    library = library_of(target)
+    if library == "numpyro":
+        return _adjusted(numpyro_problem(target, given.data, given.sizes), given, keep_data=True)
+    if is_torch_module(target):
+        return _from_code(spec, given, native={library: target})
     signature = inspect.signature(target)
     arguments = given.arguments(signature.parameters)
     if given.sizes or _is_factory(signature, arguments):
@@ -56,6 +69,8 @@ def load_problem(
             f"{spec} takes {signature}. A function must take (x, data), even if it uses no data. "
             "A factory that returns a problem needs a default or a --set value for each argument."
         )
+    if library in ("jax", "torch"):
+        return _from_code(spec, given, native={library: target})
     return _from_code(spec, given, function=target)
 
 
@@ -195,7 +210,7 @@ def _named(module: ModuleType, name: str, path: Path) -> Any:
         target = attrgetter(name)(module)
     except AttributeError:
         raise InputError(f"{path} does not define {name!r}. {has}") from None
-    if not callable(target):
+    if not (callable(target) or is_pymc_model(target) or is_torch_module(target)):
         raise InputError(f"{path}:{name} is {target!r:.60}, which is neither a function nor a problem. {has}")
     return target
 
@@ -227,7 +242,7 @@ def _call(factory: Callable[..., Any], spec: str, arguments: Mapping[str, Any]) 
 
 def _from_code(spec: str, given: _Given, **code: Any) -> Problem:
     given.refuse_sizes(spec)
-    if given.x0 is None and given.dim is None:
+    if given.x0 is None and given.dim is None and not is_torch_module(code.get("native", {}).get("torch")):
         raise InputError(
             f"{spec} needs a starting point. Give --x0 0.1,0.2 or the number of parameters --dim 2."
         )

@@ -75,3 +75,12 @@ def pool():
 
     with Pool() as workers:
         yield workers
+
+
+@pytest.fixture(scope="session")
+def keeps_reading():
+    """`keeps_reading("jax")` holds a translation, so that later ones find its worker running."""
+    from adbench.frontends.registry import translate
+    from adbench.problem.definition import Function
+
+    return functools.cache(lambda runtime: translate(Function(native={runtime: lambda x, data: x}, dim=1)))

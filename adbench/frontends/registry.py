@@ -1,13 +1,20 @@
 """Which front end reads a problem."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from adbench.errors import UnsupportedError
+from adbench.errors import TranslationError, UnsupportedError, UntranslatableError
 from adbench.frontends.agreement import require_agreement
+from adbench.frontends.native import remote
 from adbench.frontends.numpy import recording
+from adbench.frontends.torch.options import options
 from adbench.frontends.translation import Translation
 from adbench.problem.definition import Problem
 from adbench.program.verification import verify
+
+_LIBRARIES = (
+    remote.Library("jax", "JAX", "adbench.frontends.jax.worker", {"JAX_PLATFORMS": "cpu"}),
+    remote.Library("torch", "PyTorch", "adbench.frontends.torch.worker", options=options),
+)
 
 
 def translate(problem: Problem, *, terms: bool = False) -> Translation:
@@ -17,8 +24,26 @@ def translate(problem: Problem, *, terms: bool = False) -> Translation:
     `UnsupportedError`, since it still runs on its own runtime.
     """
     if problem.function is None:
-        raise UnsupportedError("The problem has no NumPy function to translate.")
-    translation = recording.translate(problem, terms=terms)
+        return translate_native(problem, problem.native, terms=terms)
+    return _checked(problem, recording.translate(problem, terms=terms))
+
+
+def translate_native(problem: Problem, runtimes: Collection[str], *, terms: bool = False) -> Translation:
+    """The first code for any of these runtimes that can be translated, or an `UnsupportedError`."""
+    refusals = []
+    for library in (each for each in _LIBRARIES if each.key in runtimes):
+        try:
+            return _checked(problem, remote.translate(library, problem, terms))
+        except remote.RefusedError as error:
+            refusals.append(error.with_traceback(None))
+        except (UnsupportedError, UntranslatableError, TranslationError) as error:
+            refusals.append(UnsupportedError(str(error)))
+    raise next(
+        iter(refusals), UnsupportedError("The problem has no NumPy, JAX or PyTorch code to translate.")
+    )
+
+
+def _checked(problem: Problem, translation: Translation) -> Translation:
     verify(translation.program)
     require_agreement(problem, translation)
     return translation

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adbench.program.graph import Program
+from adbench.program.graph import Program, Source
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A derivative rule that the user wrote. `name` fits into a sentence, as "`Cube.backward`" does."""
+
+    name: str
+    source: Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +25,7 @@ class Translation:
     `accuracy` is the relative error of that code where it exceeds rounding, as with a solver's tolerance.
     `doubts` are refusals, each with its line. If the two differ, the first is raised as the cause.
     `shortened` is one for code that may work in float32. It is raised at a far smaller difference.
+    `faulty_rules(x, order)` are the code's own rules that do not give their functions' derivatives at x.
     """
 
     program: Program
@@ -25,3 +34,4 @@ class Translation:
     accuracy: float = 0.0
     doubts: tuple[str, ...] = ()
     shortened: str = ""
+    faulty_rules: Callable[[np.ndarray, int], list[Rule]] = lambda x, order: []

@@ -43,6 +43,8 @@ class Problem:
         self.data = data
         self.native = dict(native or {})
         self.name = name or _name_of(function or next(iter(self.native.values())))
+        if x0 is None and dim is None:
+            x0 = _own_parameters(self.native.get("torch"))
         self.layout, self.x0 = _starting_point(x0, dim)
         # After `wrt`: the data entry that is the variable, and the parameters that are held.
         self.variable: str | None = None
@@ -178,6 +180,13 @@ def _name_of(function: Any) -> str:
         return function.rpartition(":")[2]
     function = getattr(function, "func", function)
     return getattr(function, "__name__", type(function).__name__)
+
+
+def _own_parameters(code: Any) -> dict[str, Any] | None:
+    """The trainable parameters of a `torch.nn.Module`, or of the one in a pair (module, loss)."""
+    module = code[0] if isinstance(code, tuple) and code else code
+    named = getattr(module, "named_parameters", tuple)()
+    return {name: parameter for name, parameter in named if parameter.requires_grad} or None
 
 
 def _starting_point(x0: Any, dim: int | None, name: str = "x") -> tuple[Layout, np.ndarray]:

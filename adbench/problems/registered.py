@@ -9,6 +9,7 @@ from typing import Any
 from adbench.errors import InputError
 from adbench.problem.definition import Problem
 from adbench.problems.entry import Entry, Size
+from adbench.problems.recognition import as_problem, is_pymc_model, library_of, numpyro_problem
 from adbench.problems.usercode import call_factory, default_sizes
 
 # Without a stated limit, a size may grow to this many times its default.
@@ -16,13 +17,13 @@ DEFAULT_GROWTH = 100
 
 
 def offered(module: ModuleType) -> dict[str, Any]:
-    """A module's public problems, and the functions whose names say that they make one."""
+    """A module's public problems, and the functions whose names say that they make one. Or its models."""
+    public = {name: value for name, value in vars(module).items() if not name.startswith("_")}
     return {
         name: value
-        for name, value in vars(module).items()
-        if not name.startswith("_")
-        and (isinstance(value, Problem) or _makes_problems(name, value, module.__name__))
-    }
+        for name, value in public.items()
+        if isinstance(value, Problem) or _makes_problems(name, value, module.__name__)
+    } or {name: value for name, value in public.items() if _is_model(value, module.__name__)}
 
 
 def entries_of(id: str, module: ModuleType) -> list[Entry]:
@@ -45,6 +46,12 @@ def entries_of(id: str, module: ModuleType) -> list[Entry]:
 
 def entry_of(id: str, target: Any, fallback: str | None = None) -> Entry:
     """`target` is a problem, or a function whose whole-number defaults are the problem's sizes."""
+    if is_pymc_model(target):
+        return Entry(id, _first_line(fallback), {}, partial(as_problem, target, id))
+    if library_of(target) == "numpyro":
+        return Entry(
+            id, _first_line(target.__doc__, fallback), {}, partial(numpyro_problem, target, None, {})
+        )
     if isinstance(target, Problem):
         documented = target.function if inspect.isroutine(target.function) else None
         return Entry(id, _first_line(documented and documented.__doc__, fallback), {}, lambda: target)
@@ -60,6 +67,13 @@ def entry_of(id: str, target: Any, fallback: str | None = None) -> Entry:
     return Entry(id, _first_line(target.__doc__, fallback), sizes, partial(call_factory, target, id))
 
 
+def _is_model(value: Any, module_name: str) -> bool:
+    """A PyMC model, or a function that states a PyMC or NumPyro model and needs no arguments."""
+    if _is_own_function(value, module_name):
+        return library_of(value) in ("numpyro", "pymc") and not _required(value)
+    return is_pymc_model(value)
+
+
 def _makes_problems(name: str, value: Any, module_name: str) -> bool:
     if name == "problem":
         return callable(value)
@@ -71,7 +85,7 @@ def _is_own_function(value: Any, module_name: str) -> bool:
 
 
 def _required(target: Any) -> list[str]:
-    if isinstance(target, Problem):
+    if isinstance(target, Problem) or is_pymc_model(target):
         return []
     return [
         name

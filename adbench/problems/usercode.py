@@ -17,6 +17,7 @@ from typing import Any
 
 from adbench.errors import AdbenchError, InputError, UserCodeError
 from adbench.problem.definition import Problem
+from adbench.problems.recognition import as_problem
 from adbench.workers.deadline import exit_as_exception
 
 # Folders that users' files were loaded from.
@@ -52,6 +53,7 @@ def call_factory(factory: Callable[..., Any], label: str, /, **arguments: Any) -
     code = getattr(factory, "__code__", None)
     with blamed_on_user(code.co_filename if code else label):
         problem = factory(**arguments)
+    problem = as_problem(problem, label.rpartition(":")[2])
     if not isinstance(problem, Problem):
         raise InputError(
             f"{label} returned {problem!r:.60}, but must return an adbench.LogDensity or adbench.Function."

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from adbench.errors import BackendError
+from adbench.frontends.native.lowering import CUT, FLOAT32
 from adbench.program.facts import Kind, Trait
 from adbench.program.graph import Node, Program, Source
 from adbench.program.interpreter import evaluate
 from adbench.program.primitives import PRIMITIVES
 from adbench.reference.programs import ProgramNeighbourhood
-from adbench.verdicts import causes, ports, remedies, removable, slices, tapes
+from adbench.verdicts import causes, cuts, ports, remedies, removable, slices, tapes
 from adbench.verdicts import symptoms as signs
 from adbench.verdicts.candidate import Subject
 from adbench.verdicts.causes import Diagnosis
@@ -52,6 +53,8 @@ def _explain(trial: Trial, subject: Subject, fault: Outcome, nearby: Outcome | N
     if subject.native:
         return _of_native(trial, subject, fault, nearby, tape_at_fault)
 
+    if cut := cuts.harmful(trial, fault):
+        return cut
     locator = Locator(trial, subject, fault, x0 if tape_at_fault else x)
     node, local = locator.locate(), nearby is not None and nearby.right
     found = _from_symptoms(trial, fault, nearby, node) if local or not tape_at_fault else None
@@ -231,14 +234,21 @@ def _only_in_tail(trial: Trial, locator: Locator, node: Node, x: np.ndarray) -> 
 def _of_native(
     trial: Trial, subject: Subject, fault: Outcome, nearby: Outcome | None, tape_at_fault: bool
 ) -> Diagnosis:
-    """Native code cannot be taken apart, so the evidence is how the error behaves."""
+    """Native code is taken apart through its own translation. Without one, only the error tells."""
     source = ports.source_of(trial.problem, subject)
     value_wrong = fault.finding is None or fault.finding.value_wrong
     local = nearby is not None and nearby.right
     if tape_at_fault and not (local and fault.broken):
         return tapes.frozen(None, source) if value_wrong else tapes.stale(None, source)
+    own, refusal = ports.own_trial(trial, subject)
+    if own and not value_wrong and (found := ports.own_fault(trial, own, fault)):
+        return found
+    if refusal and refusal.shows == CUT and not (value_wrong or fault.broken):
+        return cuts.cut_at(refusal.source)
     if ports.is_single_precision(trial, subject, fault):
-        return ports.low_precision(source)
+        return ports.low_precision(refusal.source if refusal and refusal.shows == FLOAT32 else source)
+    if own and (not value_wrong or own is trial) and (found := _in_translation(own, subject, fault, nearby)):
+        return found
     # A port of the same formula has the formula's faults.
     shared = (
         _from_symptoms(trial, fault, nearby, None) if local or (fault.broken and not value_wrong) else None
@@ -247,4 +257,20 @@ def _of_native(
         return replace(
             shared, explanation=f"If the native code follows the NumPy function: {shared.explanation}"
         )
-    return ports.explain(trial, subject, fault, local)
+    return ports.explain(trial, subject, fault, local, is_translated=own is not None)
+
+
+def _in_translation(own: Trial, subject: Subject, fault: Outcome, nearby: Outcome | None) -> Diagnosis | None:
+    """Where the library has the same fault with the translation, its parts show the line."""
+    assert own.program is not None
+    x = fault.probe.x
+    locator = Locator(own, subject, fault, x)
+    node = locator.locate()
+    node = node if node and locator.shows_alone(node) else None
+    if found := _from_symptoms(own, fault, nearby, node):
+        return found
+    if node is None:
+        return None
+    return (
+        causes.inaccurate(node) if _only_in_tail(own, locator, node, x) else causes.unknown(node, node.source)
+    )

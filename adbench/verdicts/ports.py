@@ -3,16 +3,23 @@
 import inspect
 import linecache
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from adbench.errors import UnsupportedError
+from adbench.frontends.native.remote import RefusedError
+from adbench.frontends.registry import translate_native
 from adbench.problem.definition import Problem
 from adbench.program.graph import Source
+from adbench.verdicts import cuts
 from adbench.verdicts.candidate import Subject
 from adbench.verdicts.causes import KINK, MASKED, TAIL, UNKNOWN, Diagnosis, place
+from adbench.verdicts.remedies import OTHER_BACKEND
 from adbench.verdicts.tolerance import largest_of
 from adbench.verdicts.trial import Outcome, Trial
+from adbench.verdicts.truth import ProgramTruth
 
 _SINGLE = float(np.finfo(np.float32).eps)
 _RULE_NAMES = ("backward", "bwd", "jvp")
@@ -30,6 +37,8 @@ def _definition(code: Any) -> Source | None:
         return next(
             (Source(file, number) for number, line in enumerate(lines, 1) if pattern.match(line)), None
         )
+    if source := getattr(code, "defined_at", None):
+        return source
     code = inspect.unwrap(getattr(code, "func", None) or getattr(code, "forward", code))
     compiled = getattr(code, "__code__", None)
     return Source(compiled.co_filename, compiled.co_firstlineno) if compiled else None
@@ -53,6 +62,44 @@ def _rules(code: Any, depth: int = 2) -> list[Source]:
         if depth and inspect.isfunction(each) and each.__module__ == code.__module__:
             rules += _rules(each, depth - 1)
     return list(dict.fromkeys(filter(None, rules)))
+
+
+def own_trial(trial: Trial, subject: Subject) -> tuple[Trial | None, RefusedError | None]:
+    """The trial with the translation of the subject's own code, or what is in the way of one."""
+    problem, runtime = trial.problem, subject.runtime.name
+    if runtime not in problem.native:
+        return None, None
+    if trial.translation and problem.function is None and len(problem.native) == 1:
+        return trial, None
+    try:
+        translation = translate_native(problem, [runtime], terms=trial.operator.name == "per-sample")
+    except UnsupportedError as error:
+        return None, error if isinstance(error, RefusedError) else None
+    return replace(
+        trial, translation=translation, truth=ProgramTruth(translation.program, trial.truth.x0)
+    ), None
+
+
+def own_fault(trial: Trial, own: Trial, fault: Outcome) -> Diagnosis | None:
+    """A cut or a rule by which the code's derivative is not that of its value."""
+    assert own.translation is not None
+    if trial.program and any(node.op == "scale_gradient" for node in trial.program.body.walk()):
+        return None  # it is not meant to be
+    order = trial.operator.order
+    if not (rules := own.translation.faulty_rules(fault.probe.x, order)):
+        return cuts.harmful(own, fault)
+    named = " and in ".join(f"{rule.name}{place(rule.source)}" for rule in rules)
+    derivative = "second derivative" if order > 1 else "derivative"
+    explanation = (
+        f"The fault is in {named}: it does not give the {derivative} of the function that it belongs to."
+    )
+    return Diagnosis("custom-rule", explanation, _mending_a_rule(order), rules[0].source)
+
+
+def _mending_a_rule(order: int) -> str:
+    fix = "Correct that rule, or remove it and let the library differentiate the function."
+    more = " For second derivatives, the rule must itself be differentiable in everything that it uses."
+    return fix + more * (order > 1)
 
 
 def is_single_precision(trial: Trial, subject: Subject, fault: Outcome) -> bool:
@@ -93,7 +140,7 @@ def low_precision(source: Source | None) -> Diagnosis:
     )
 
 
-def explain(trial: Trial, subject: Subject, fault: Outcome, local: bool) -> Diagnosis:
+def explain(trial: Trial, subject: Subject, fault: Outcome, local: bool, *, is_translated: bool) -> Diagnosis:
     """What is left to say when neither a tape, nor float32, nor the NumPy formula explains the fault."""
     problem, source = trial.problem, source_of(trial.problem, subject)
     where, code = place(source), _code_of(problem, subject)
@@ -132,12 +179,15 @@ def explain(trial: Trial, subject: Subject, fault: Outcome, local: bool) -> Diag
         return Diagnosis(
             MASKED, explanation, "Give each discarded term a safe argument before computing it.", source
         )
+    if is_translated and not rules and problem.function is None:
+        explanation = (
+            f"The value of the native code{where} is right, and no rule or cut of its own is at fault."
+        )
+        return Diagnosis(UNKNOWN, explanation, f"{OTHER_BACKEND.capitalize()}.", source)
     source = rules[0] if len(rules) == 1 else source
     order = "second derivative" if trial.operator.order > 1 else "derivative"
     explanation = f"The value is right, so the fault is in a hand-written {order}{place(source)}."
-    fix = "Correct that rule, or remove it and let the library differentiate the function."
+    fix = _mending_a_rule(trial.operator.order)
     if code is problem.gradient:
         fix = "Correct that component of the hand-written gradient. The checks table has the true numbers."
-    elif trial.operator.order > 1:
-        fix += " For second derivatives, the rule must itself be differentiable in everything that it uses."
     return Diagnosis("custom-rule", explanation, fix, source)

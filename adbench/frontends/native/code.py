@@ -47,6 +47,17 @@ class SourceFile:
         return getattr(module, self.name)
 
 
+@dataclass(frozen=True)
+class WithData:
+    """A function with its data, which so does not become the library's arrays."""
+
+    func: Callable[[Any, Any], Any]
+    data: Any
+
+    def __call__(self, x: Any, _: None) -> Any:
+        return self.func(x, self.data)
+
+
 @dataclass
 class Native:
     """`problem` is the user's without its code and data. `options` are the runtime's own."""
@@ -56,6 +67,7 @@ class Native:
     data: Any
     terms: bool
     options: dict[str, Any]
+    shape: tuple[int, ...] = ()  # of what the function last returned, or () where that is summed
 
     @staticmethod
     def unpack(pickled: bytes, *, anonymous: bool = False) -> "Native":
@@ -84,6 +96,7 @@ class Native:
             result = array(result)
             if isinstance(problem, LogDensity):
                 problem.require_scalar(tuple(result.shape))
+            self.shape = () if summed else tuple(result.shape)
             return result.sum() if summed else result.reshape(-1) if result.ndim > 1 else result
 
         return flat_function

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from adbench.errors import InputError
-from adbench.frontends.native.code import Native, SourceFile
+from adbench.frontends.native.code import Native, SourceFile, WithData
 from adbench.frontends.native.data import plain_data
 from adbench.problem.authorship import is_users_module
 from adbench.problem.definition import Problem
@@ -38,7 +38,10 @@ def pack(problem: Problem, given: Any, terms: bool, *, convert: bool = True, **o
         )
     shell = copy.copy(problem)
     shell.function, shell.gradient, shell.data, shell.native = None, None, None, {}
-    native = Native(given, shell, plain_data(problem.data) if convert else problem.data, terms, options)
+    if getattr(given, "takes_data_as_given", False) and problem.variable is None:
+        native = Native(WithData(given, problem.data), shell, None, terms, options)
+    else:
+        native = Native(given, shell, plain_data(problem.data) if convert else problem.data, terms, options)
     try:
         return Packed(source, entry, dumps(native))
     except Exception as error:

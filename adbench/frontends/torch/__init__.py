@@ -1,1 +1,1 @@
-"""PyTorch code as a program, from the ATen operations that it runs. All but `options` needs a worker."""
+"""PyTorch code as a program, from the ATen operations that it runs. Only `options` runs outside a worker."""

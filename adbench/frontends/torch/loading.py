@@ -28,6 +28,7 @@ class Loaded:
     dtype: Any
     model: Model | None
     data: Any
+    native: Native
 
 
 @contextmanager
@@ -62,7 +63,7 @@ def load(pickled: bytes, x0: np.ndarray, *, compiling: bool = False) -> Loaded:
                 "Your PyTorch code draws random numbers, so it has no one gradient. "
                 "Draw them once and pass them as data. For dropout, call module.eval() first."
             )
-        return Loaded(f, y, dtype, model, data)
+        return Loaded(f, y, dtype, model, data, native)
     raise failure
 
 

@@ -1,0 +1,1 @@
+"""A NumPyro model as a log-density in JAX."""

@@ -1,0 +1,121 @@
+"""NumPyro's own potential energy, negated. JAX and NumPyro are imported only by the calls that need them."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from adbench.errors import InputError
+from adbench.frontends.native.models import blamed_on, require_extra
+from adbench.problem.definition import LogDensity
+
+_STARTS = 100  # as many as NumPyro tries
+
+
+def from_numpyro(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> LogDensity:
+    """The log-density of `model(*args, **kwargs)` on the unconstrained space, with its Jacobian terms.
+
+    The parameters are the latent sites, in the order in which they are sampled. The data is a dict of the
+    model's arguments.
+    """
+    require_extra("numpyro", "jax", "numpyro")
+    import jax
+
+    if not callable(model):
+        raise InputError(f"from_numpyro takes a model function and its arguments, not {model!r:.80}.")
+    name = getattr(getattr(model, "func", model), "__name__", type(model).__name__)
+    try:
+        data = dict(inspect.signature(model).bind(*args, **kwargs).arguments)
+    except TypeError as error:
+        raise InputError(
+            f"{name} takes {inspect.signature(model)}, and cannot be called so: {error}."
+        ) from None
+    density = Density(model)
+    with jax.enable_x64(), blamed_on(name):
+        shapes = density.find_sites(data)
+        if not shapes:
+            raise InputError(f"{name} has no continuous latent site, so there is nothing to differentiate.")
+        x0 = _finite_start(jax.jit(lambda x: density(x, data)), shapes)
+    return LogDensity(data=data, x0=x0, native={"jax": density}, name=name)
+
+
+def _finite_start(f: Callable[[Any], Any], shapes: Mapping[str, tuple[int, ...]]) -> dict[str, np.ndarray]:
+    """Near zero if possible. If no point is finite, a check says so."""
+    random = np.random.default_rng(0)
+    for radius in np.linspace(0.5, 2, _STARTS):
+        start = {name: random.uniform(-radius, radius, shape) for name, shape in shapes.items()}
+        if np.isfinite(f(start)):
+            break
+    return start
+
+
+class Density:
+    # A model may need concrete arguments, as in `int(group.max()) + 1`. NumPyro leaves them as they are too.
+    takes_data_as_given = True
+
+    def __init__(self, model: Callable[..., Any]) -> None:
+        self.func = model
+        self._plates: int | None = None  # how deep they nest, if there are discrete sites to sum out
+
+    def __call__(self, x: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
+        from numpyro import handlers
+        from numpyro.infer.util import potential_energy
+
+        model = handlers.seed(self.func, 0)
+        if self._plates is not None:
+            from numpyro.contrib.funsor import config_enumerate, enum
+
+            model = enum(config_enumerate(model), -self._plates - 1)
+        return -potential_energy(model, *self._arguments(data), x, enum=self._plates is not None)
+
+    def _arguments(self, data: Mapping[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        import jax
+
+        bound = inspect.signature(self.func).bind_partial()
+        bound.arguments.update({name: jax.tree.map(_widened, entry) for name, entry in data.items()})
+        return bound.args, bound.kwargs
+
+    def find_sites(self, data: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
+        """The unconstrained shape of each continuous latent site. This only traces the model."""
+        import jax
+        from numpyro import handlers
+        from numpyro.distributions import biject_to
+        from numpyro.infer import init_to_feasible
+
+        shapes = {}
+
+        def look() -> None:
+            args, kwargs = self._arguments(data)
+            model = handlers.substitute(handlers.seed(self.func, 0), substitute_fn=init_to_feasible)
+            sites = [
+                site
+                for site in handlers.trace(model).get_trace(*args, **kwargs).values()
+                if site["type"] == "sample"
+            ]
+            for site in (site for site in sites if not site["is_observed"]):
+                if not site["fn"].support.is_discrete:
+                    shapes[site["name"]] = biject_to(site["fn"].support).inv(site["value"]).shape
+                elif site["fn"].has_enumerate_support:
+                    require_extra("numpyro", "funsor")
+                    self._plates = max(
+                        (-plate.dim for each in sites for plate in each["cond_indep_stack"]), default=0
+                    )
+                else:
+                    raise InputError(
+                        f"The latent site {site['name']!r} is discrete and cannot be summed out, so the "
+                        "model has no gradient. Observe it, or fix it with numpyro.handlers.condition."
+                    )
+
+        jax.eval_shape(look)
+        return shapes
+
+
+def _widened(leaf: Any) -> Any:
+    """Arrays made while JAX's x64 was off are float32."""
+    import jax
+
+    if not isinstance(leaf, np.ndarray | jax.Array) or leaf.dtype not in (np.float32, np.float16):
+        return leaf
+    with jax.ensure_compile_time_eval():
+        return leaf.astype(np.float64)
