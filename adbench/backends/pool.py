@@ -9,6 +9,7 @@ from typing import Self
 
 from adbench.backends import registry
 from adbench.errors import BackendError, InputError
+from adbench.frontends.translation import Translation
 from adbench.workers import machine
 from adbench.workers.process import Worker
 
@@ -32,6 +33,7 @@ class Pool:
         self._growth_bytes = growth_bytes
         self._idle: dict[Worker, tuple[str, str, int]] = {}  # to its lease's key, the longest idle first
         self._workers: weakref.WeakSet[Worker] = weakref.WeakSet()
+        self._readings: dict[str, Translation] = {}
         self.lock = threading.RLock()
         self._closed = False
         _locking.add(self)
@@ -48,15 +50,21 @@ class Pool:
         with self.lock:
             workers = list(self._workers)
             self._idle.clear()
+            self._readings.clear()
         for worker in workers:
             worker.kill()
 
     def close_idle(self) -> None:
         """End the workers that are not lent."""
         with self.lock:
-            idle, self._idle = self._idle, {}
+            idle, self._idle, self._readings = self._idle, {}, {}
         for worker in idle:
             worker.kill()
+
+    def keep_reader(self, translation: Translation) -> None:
+        """Native code is read by a worker that lives as long as any translation from its library does."""
+        if translation.library != "NumPy" and not self._closed:
+            self._readings[translation.library] = translation
 
     def _take(self, lease: "Lease") -> Worker:
         with self.lock:

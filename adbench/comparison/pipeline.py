@@ -186,6 +186,8 @@ class _Run:
         terms = tuple(dict.fromkeys(map(takes_terms, self.operators)))
         self.progress(f"Reading {problem.name}")
         self.translations, refusal = translations_of(problem, terms)
+        for translation in self.translations.values() if self.keep_workers else ():
+            self.pool.keep_reader(translation)
         self.programs = {each: translation.program for each, translation in self.translations.items()}
         backends = lineup.select(problem, settings)
         asked_for = lineup.select(problem, dataclasses.replace(settings, tune=False))
