@@ -1,16 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: compare test test-long lint benchmark install
+.PHONY: compare test test-long test-rivals lint benchmark install
 
 compare: install
 	$(BIN)/adbench compare loglik --backends all
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadscope -m "not long"
+	$(BIN)/pytest -n 2 --dist loadscope -m "not long and not rivals"
 
 test-long: install
-	$(BIN)/pytest -n 2 --dist loadscope -m long
+	$(BIN)/pytest -n 2 --dist loadscope -m "long and not rivals"
+
+test-rivals: install
+	$(BIN)/pytest -m rivals
 
 lint: install
 	$(BIN)/ruff check .

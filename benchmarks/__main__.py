@@ -12,6 +12,8 @@ from benchmarks.bench import Bench, SkippedError
 
 SECTIONS = {
     "generated": generated.against_hand_written,
+    "rivals": generated.rivals,
+    "kalman": generated.small_arrays,
     "long-loop": generated.long_loop,
     "answer": answers.time_to_the_answer,
     "checking": answers.cost_of_checking,

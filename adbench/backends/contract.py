@@ -76,6 +76,7 @@ class Runtime(Protocol):
     name: str  # the folder, the key in `native=` and the value of `export --to`
     suffix: str  # of its source files, such as ".py"
     backends: tuple[str, ...]  # its part of "all"
+    optional: tuple[str, ...]  # its backends that run, and are installed, only when asked for by name
 
     def extras(self, problem: Problem, operators: tuple[str, ...]) -> tuple[str, ...]:
         """Further rows that "all" holds for this problem, such as the routes to per-sample gradients."""
@@ -106,6 +107,9 @@ class Runtime(Protocol):
 
     def diagnose(self) -> list[Finding]:
         """What is installed, and how to mend what is not. Installs nothing."""
+
+    def diagnose_optional(self) -> list[Finding]:
+        """One finding for each of `optional`, with its name as the subject."""
 
 
 class Call(Protocol):

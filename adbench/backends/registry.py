@@ -23,10 +23,13 @@ def runtime_of(backend: str) -> Runtime:
         if isinstance(backend, str) and runtime.accepts(backend):
             return runtime
     variants = [variant for runtime in runtimes() for variant in runtime.variants(16)]
-    close = difflib.get_close_matches(str(backend).lower(), [*standard_backends(), *variants], n=1)
+    close = difflib.get_close_matches(
+        str(backend).lower(), [*standard_backends(), *optional_backends(), *variants], n=1
+    )
     raise InputError(
         f"Unknown backend {backend!r:.80}.{f' Did you mean {close[0]}?' if close else ''} The backends are "
-        f"{', '.join(standard_backends())} (or all), with variants such as {', '.join(variants)}."
+        f"{', '.join(standard_backends())} (or all) and, if you name them, {', '.join(optional_backends())}, "
+        f"with variants such as {', '.join(variants)}."
     )
 
 
@@ -46,3 +49,8 @@ def runs_own_code(runtime: Runtime, problem: Problem) -> bool:
 def standard_backends() -> tuple[str, ...]:
     """What "all" means."""
     return tuple(backend for runtime in runtimes() for backend in runtime.backends)
+
+
+def optional_backends() -> tuple[str, ...]:
+    """The backends that "all" leaves out, since they take minutes to install."""
+    return tuple(backend for runtime in runtimes() for backend in runtime.optional)

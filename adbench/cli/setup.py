@@ -45,22 +45,28 @@ def doctor(*, as_json: options.Json = False) -> int:
 
     found = {runtime: runtime.diagnose() for runtime in runtimes() if runtime.backends}
     ready = [runtime for runtime, findings in found.items() if all(finding.ok for finding in findings)]
+    optional = {runtime: runtime.diagnose_optional() for runtime in found}
     if as_json:
-        rows = [{"runtime": r.name} | dataclasses.asdict(each) for r in found for each in found[r]]
+        rows = [
+            {"runtime": runtime.name, **dataclasses.asdict(each), "optional": each in optional[runtime]}
+            for runtime in found
+            for each in (*found[runtime], *optional[runtime])
+        ]
         output.write_json(jsonform.plain(rows))
         return int(not ready)
     console = output.console()
     for runtime, findings in found.items():
         terminal.line(console, runtime.name, "bold", f"({', '.join(runtime.backends)})")
-        for finding in findings:
-            mark, style = ("  ok   ", "") if finding.ok else ("  FIX  ", "red")
+        for finding in (*findings, *optional[runtime]):
+            lacking = ("  opt  ", "") if finding in optional[runtime] else ("  FIX  ", "red")
+            mark, style = ("  ok   ", "") if finding.ok else lacking
             terminal.paragraph(console, f"{finding.subject}: {finding.detail}", style, mark, " " * len(mark))
             terminal.paragraph(console, finding.remedy, indent=" " * len(mark))
     waiting = [name for runtime in found if runtime not in ready for name in runtime.backends]
     console.line()
     terminal.line(
         console,
-        f"Not ready: {formatting.listing(waiting)}." if waiting else "Every backend is ready.",
+        f"Not ready: {formatting.listing(waiting)}." if waiting else "Every standard backend is ready.",
         "bold",
     )
     return int(not ready)

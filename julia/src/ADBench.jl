@@ -5,6 +5,8 @@ Prepare, evaluate and time derivatives of `f(x, data)` with ForwardDiff and Reve
     prepared = prepare(Reverse(compiled = true), "gradient", model, zeros(2))
     value, gradient = evaluate!(prepared, [0.5, 0.5])
     seconds = clock(prepared, 1000)
+
+Once DifferentiationInterface and its library are loaded, `Rival(:Mooncake)` and `Rival(:Zygote)` work too.
 """
 module ADBench
 
@@ -20,11 +22,12 @@ import DiffResults, ForwardDiff, LogDensityProblems
 using DiffResults: MutableDiffResult
 using ForwardDiff: Dual, Partials
 
-export Forward, Model, Reverse, clock, evaluate!, prepare
+export Forward, Model, Reverse, Rival, clock, evaluate!, prepare
 
 include("prelude.jl")
 include("model.jl")
 include("prepared.jl")
+include("backend.jl")
 include("forward.jl")
 include("reverse.jl")
 include("operators.jl")

@@ -82,13 +82,21 @@ end
 
 decimal_lines(values) = join((join(row, " ") for row in values), "\n")
 
+"Load the packages that this worker is for, and list every library's version."
 function start(threads::Int)
     BLAS.set_num_threads(threads)
-    libraries = (ForwardDiff, ReverseDiff, Prelude.LogExpFunctions, Prelude.SpecialFunctions, Prelude.NaNMath)
+    libraries = [ForwardDiff, ReverseDiff, Prelude.LogExpFunctions, Prelude.SpecialFunctions, Prelude.NaNMath]
+    for name in split(get(ENV, "ADBENCH_JULIA_PACKAGES", ""))
+        push!(libraries, Base.require(Main, Symbol(name)))
+    end
     return join(["julia $VERSION", ("$(nameof(each)) $(pkgversion(each))" for each in libraries)...], "\n")
 end
 
-backend_named(name, chunk) = name == "forwarddiff" ? Forward(chunk) : Reverse(name == "reversediff-compiled")
+function backend_named(name, chunk)
+    name == "forwarddiff" && return Forward(chunk)
+    startswith(name, "reversediff") && return Reverse(name == "reversediff-compiled")
+    return Rival(Symbol(uppercasefirst(name)))
+end
 
 "The value of the expression `entry` after `source`. A `path` marks the user's own file."
 function load_entry(source::String, path::String, entry::String)

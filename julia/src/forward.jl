@@ -1,5 +1,5 @@
 "ForwardDiff, with `chunk` partials per pass. Zero leaves that choice to ForwardDiff."
-Base.@kwdef struct Forward
+Base.@kwdef struct Forward <: Backend
     chunk::Int = 0
 end
 
@@ -17,6 +17,7 @@ ForwardDiff.:≺(::Type, ::Type{Seed{B}}) where {B} = false
 chunk_size(backend::Forward, n) = backend.chunk == 0 ? ForwardDiff.pickchunksize(n) : min(backend.chunk, n)
 chunk(backend::Forward, x) = ForwardDiff.Chunk{chunk_size(backend, length(x))}()
 mode(::Forward) = "forward"
+has_forward_mode(::Forward) = true
 
 function prepare_gradient(backend::Forward, f, x::Vector{T}) where {T}
     config = ForwardDiff.GradientConfig(nothing, x, chunk(backend, x), Seed{2}())

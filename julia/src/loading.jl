@@ -1,14 +1,25 @@
+# The modules that generated code may import from. Each extension adds its own.
+const PRELUDES = Module[Prelude]
+
 "Evaluate `source` in a module of its own, as if it were the file `path`."
 function load_source(source::String, path::String)
     home = Core.eval(Main, :(module $(gensym(:Model)) end))::Module
-    Core.eval(home, :(const Prelude = $Prelude))
+    for prelude in PRELUDES
+        Core.eval(home, :(const $(nameof(prelude)) = $prelude))
+    end
     task_local_storage(() -> include_string(home, source, path), :SOURCE_PATH, path)
     return home
 end
 
+# Lowering a reader costs more than many a gradient, so new data of the same shapes uses the last one again.
+const READERS = Dict{String,Any}()
+const INPUT = Ref{IOBuffer}()
+
 "Evaluate `reader`, an expression that reads the data from `io`."
 function load_data(reader::String, bytes::Vector{UInt8})
-    return Core.eval(@__MODULE__, :(let io = $(IOBuffer(bytes)); $(Meta.parse(reader)) end))
+    lowered = get!(() -> Meta.lower(@__MODULE__, :(let io = INPUT[]; $(Meta.parse(reader)) end)), READERS, reader)
+    INPUT[] = IOBuffer(bytes)
+    return Core.eval(@__MODULE__, lowered)
 end
 
 """

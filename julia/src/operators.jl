@@ -4,7 +4,7 @@
 Do the one-off work for an operator at `x0`: "value", "gradient", "jacobian", "per-sample", "vjp", "jvp",
 "hessian", "hvp", "vjp-input" or "vjp-cotangent". The model returns a number or a vector.
 """
-function prepare(backend::Union{Forward,Reverse}, operator::AbstractString, model, x0::AbstractVector)
+function prepare(backend::Backend, operator::AbstractString, model, x0::AbstractVector)
     @nospecialize
     x = Vector{Float64}(x0)
     operator == "gradient" && return dispatched(prepare_gradient, backend, model, x)
@@ -12,20 +12,21 @@ function prepare(backend::Union{Forward,Reverse}, operator::AbstractString, mode
     outputs = length(output)::Int
     operator == "value" && return dispatched(prepare_value, model, x, outputs)
     operator == "vjp" && return dispatched(prepare_vjp, backend, model, x, zeros(outputs))
-    operator == "vjp-input" && return dispatched(prepare_vjp_derivative, backend, model, x, outputs, :result)
-    if backend isa Forward && operator in ("jvp", "vjp-cotangent")
+    if has_forward_mode(backend) && operator in ("jvp", "vjp-cotangent")
         return dispatched(prepare_jvp, backend, model, x, outputs)
     end
-    operator == "vjp-cotangent" && return dispatched(prepare_vjp_derivative, backend, model, x, outputs, :value)
+    operator in ("jacobian", "per-sample") && return first_order(backend, model, x, output)
+    operator == "jvp" && return dispatched(jacobian_times_tangent, first_order(backend, model, x, output))
+    operator in SECOND_ORDER || throw(ArgumentError("unknown operator $(repr(operator))"))
+    return dispatched(prepare_second_order, backend, operator, model, x, output)
+end
 
-    first_order(at) = output isa Real ? dispatched(prepare_gradient, backend, model, at) :
-                      dispatched(prepare_jacobian, backend, model, at, outputs)
-    operator in ("jacobian", "per-sample") && return first_order(x)
-    operator == "jvp" && return dispatched(jacobian_times_tangent, first_order(x))
-    route = "forward over $(mode(backend))"
-    operator == "hvp" && return dispatched(directional, first_order(seeded(x, 1)), x, Val(:result), route)
-    operator == "hessian" || throw(ArgumentError("unknown operator $(repr(operator))"))
-    return dispatched(hessian, first_order(seeded(x, chunk_size(backend, length(x)))), x, route)
+const SECOND_ORDER = ("hessian", "hvp", "vjp-input", "vjp-cotangent")
+
+function first_order(backend, model, x, output)
+    @nospecialize
+    output isa Real && return dispatched(prepare_gradient, backend, model, x)
+    return dispatched(prepare_jacobian, backend, model, x, length(output))
 end
 
 # Hides a call from inference, which would otherwise compile every operator for each new model.
@@ -62,7 +63,7 @@ end
 function jacobian_times_tangent(inner::Prepared)
     tangent, result = zero(inner.x), zero(inner.value)
     jacobian = reshape(inner.result, length(result), :)
-    route = "the Jacobian times the tangent, since ReverseDiff has no forward mode"
+    route = "the Jacobian times the tangent, since the library has no forward mode"
     return Prepared(inner.x, inner.value, result; tangent, route, inner.recover) do
         inner.run()
         mul!(result, jacobian, tangent)
@@ -70,6 +71,18 @@ function jacobian_times_tangent(inner::Prepared)
 end
 
 # Second derivatives are dual numbers carried through a first-order operator.
+
+function prepare_second_order(backend::Backend, operator, model, x, output)
+    @nospecialize
+    route = "forward over $(mode(backend))"
+    if operator == "hessian"
+        seeds = seeded(x, chunk_size(backend, length(x)))
+        return dispatched(hessian, first_order(backend, model, seeds, output), x, route)
+    end
+    inner = operator == "hvp" ? first_order(backend, model, seeded(x, 1), output) :
+            dispatched(prepare_vjp, backend, model, seeded(x, 1), seeded(zeros(length(output)), 1))
+    return dispatched(directional, inner, x, Val(operator == "vjp-cotangent" ? :value : :result), route)
+end
 
 seeded(x, width) = convert(Vector{Dual{Seed{1},Float64,width}}, x)
 
@@ -85,11 +98,6 @@ function directional(inner::Prepared, x, ::Val{part}, route) where {part}
         value .= ForwardDiff.value.(inner.value)
         result .= ForwardDiff.partials.(differentiated, 1)
     end
-end
-
-function prepare_vjp_derivative(backend, f, x, outputs, part)
-    inner = dispatched(prepare_vjp, backend, f, seeded(x, 1), seeded(zeros(outputs), 1))
-    return dispatched(directional, inner, x, Val(part), "forward over $(mode(backend))")
 end
 
 function hessian(inner::Prepared{<:Dual{Tag,Float64,Width}}, x, route) where {Tag,Width}

@@ -1,10 +1,7 @@
 "ReverseDiff. It records on every call, or if `compiled` replays the tape that it recorded at x0."
-Base.@kwdef struct Reverse
+Base.@kwdef struct Reverse <: Backend
     compiled::Bool = false
 end
-
-chunk_size(::Reverse, n) = ForwardDiff.pickchunksize(n)
-mode(::Reverse) = "reverse"
 
 # ReverseDiff's `float` drops the tape unless the value is a float already, which under our duals it is.
 Base.float(number::ReverseDiff.TrackedReal{<:Dual{Seed{1}}}) = number

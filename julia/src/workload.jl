@@ -74,4 +74,6 @@ end
     answer(map(Vector{UInt8}, ["start", string(BLAS.get_num_threads())]))
     empty!(ENTRIES)
     empty!(HANDLES)
+    empty!(READERS)
+    INPUT[] = IOBuffer()
 end

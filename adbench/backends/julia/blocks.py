@@ -1,19 +1,21 @@
 """Blocks as Julia statements: real branches and loops, and arrays that are written to in place."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
 from adbench.backends.julia.catalog import STATEMENTS
 from adbench.backends.julia.expressions import expression_of, operands_of
-from adbench.backends.julia.operations import subscript
-from adbench.backends.julia.syntax import Expr, Rank, call, listed
+from adbench.backends.julia.operations import indexed, subscript
+from adbench.backends.julia.syntax import Expr, call, listed, shifted
 from adbench.backends.julia.writer import NUMBER, Writer
 from adbench.program import holders
 from adbench.program.graph import Block, Node, Value
 
 # The result of these may be their first input's own memory.
 _VIEWS = {"reshape", "scale_gradient", "detach", "cast"}
+_TERMS_IN_A_PART = 1024
 
 
 class BlockWriter:
@@ -71,7 +73,8 @@ class BlockWriter:
             return found
         if not value.shape:
             return call("convert", NUMBER, found)
-        return found if self.out.dialect.records else call("buffer", NUMBER, found)
+        dialect = self.out.dialect
+        return call("buffer", NUMBER, found) if dialect.wraps_numbers and not dialect.records else found
 
     def _expression(self, node: Node) -> Expr:
         if node.op in _VIEWS:
@@ -109,13 +112,17 @@ class BlockWriter:
 
     def _own(self, value: Value) -> None:
         self.owned.add(value)
-        if self.out.tracked(value):
+        if self.out.tracked(value) or not self.out.dialect.mutates:
             self.out.loose.add(value)
 
     def _put(self, node: Node) -> None:
-        value, *positions = operands_of(node, self.out, start=1)
-        name = self._writable(node.inputs[0], node, node.outputs[0])
-        self.out.line(f"{name}{subscript(node, positions)} = {value}")
+        out, array, changed = self.out, node.inputs[0], node.outputs[0]
+        value, *positions = operands_of(node, out, start=1)
+        at = subscript(node, positions)
+        if out.dialect.mutates or (array in out.loose and self._may_overwrite(array, node, changed)):
+            out.line(f"{self._writable(array, node, changed)}[{at}] = {value}")
+        else:
+            out.line(f"{out.names[changed]} = {call('replaced', out.read(array), value, at)}")
 
     def _cond(self, node: Node) -> None:
         out = self.out
@@ -153,34 +160,70 @@ class BlockWriter:
         return self._may_overwrite(value, None, target) and self.block.results.count(value) == 1
 
     def _scan(self, node: Node) -> None:
-        out, body, carried, length = self.out, node.blocks[0], node.params["carried"], node.params["length"]
-        items, collected = body.parameters[carried:], node.outputs[carried:]
+        out, body, carried = self.out, node.blocks[0], node.params["carried"]
+        collected = node.outputs[carried:]
         sequences = [self._sequence(value) for value in node.inputs[carried:]]
         written = self._start_carry(node, carried)
         for value in collected:
-            out.line(f"{out.names[value]} = Array{{{out.element(value)}}}(undef, {listed(value.shape)})")
-        direct = len(items) == 1 and not items[0].shape and not collected and not out.tracked(items[0])
-        step = out.names[items[0]] if direct else out.names.fresh("step")
-        out.line(f"for {step} in {sequences[0] if direct else f'1:{length}'}")
-        with out.indented():
-            inner = BlockWriter(body, out, self.shared, written)
-            for item, sequence in zip(() if direct else items, sequences):
-                row = Expr(f"{sequence.at_least(Rank.ATOM)}[{step}{', :' * item.ndim}]")
-                out.define(item, row, nearby=item not in inner.nested_reads)
+            element, dims = out.element(value), listed(value.shape)
+            start = f"Array{{{element}}}(undef" if out.dialect.mutates else f"unfilled({element}"
+            out.line(f"{out.names[value]} = {start}, {dims})")
+        inner = BlockWriter(body, out, self.shared, written)
+        with self._steps(node) as steps, inner._trip(node, steps, sequences) as step:
             inner.write(_successors(body, carried, written))
-            for value, row_value in zip(collected, body.results[carried:]):
-                out.line(
-                    f"{out.names[value]}[{step}{', :' * row_value.ndim}] = {out.read(row_value, loose=True)}"
-                )
+            for value, row in zip(collected, body.results[carried:]):
+                # Zygote's Buffer is no array, so it cannot fill a row.
+                found = out.read(row, loose=out.dialect.mutates)
+                out.line(f"{out.names[value]}[{step}{', :' * row.ndim}] = {found}")
             inner._advance(carried, written)
-        out.line("end")
-        for value in filter(out.tracked, collected):
+        for value in filter(out.tracked, collected) if out.dialect.mutates else collected:
             out.line(f"{out.names[value]} = pack({out.names[value]})")
 
-    def _sequence(self, value: Value) -> Expr:
+    @contextmanager
+    def _steps(self, scan: Node) -> Iterator[str | None]:
+        """Add up a long sum in parts, as Julia's `sum` does for accuracy. Gives one part's steps, if so."""
+        out, length = self.out, scan.params["length"]
+        if "adds_up" not in scan.params or length <= 2 * _TERMS_IN_A_PART:
+            yield None
+            return
+        steps, totals = out.names.fresh("steps"), [out.names[value] for value in scan.outputs]
+        earlier = [out.names.fresh(f"{total}_before") for total in totals]
+        out.line(f"for {steps} in Iterators.partition(1:{length}, {_TERMS_IN_A_PART})")
+        with out.indented():
+            for total, before in zip(totals, earlier):
+                out.line(f"{before}, {total} = {total}, zero({total})")
+            yield steps
+            for total, before in zip(totals, earlier):
+                out.line(f"{total} += {before}")
+        out.line("end")
+
+    @contextmanager
+    def _trip(self, scan: Node, steps: str | None, sequences: Sequence[Expr | range]) -> Iterator[str]:
+        """Open the loop of which this block is the body, and read its items."""
+        out, carried = self.out, scan.params["carried"]
+        items = self.block.parameters[carried:]
+        one_number = len(items) == 1 and not items[0].shape and not out.tracked(items[0])
+        direct = one_number and out.dialect.mutates and not steps and not scan.outputs[carried:]
+        if direct and isinstance(sequences[0], Expr):
+            step, steps, items = out.names[items[0]], sequences[0].text, ()
+        else:
+            step, steps = out.names.fresh("step"), steps or f"1:{scan.params['length']}"
+        out.line(f"for {step} in {steps}")
+        with out.indented():
+            for item, sequence in zip(items, sequences):
+                if isinstance(sequence, range):
+                    out.spelled[item] = shifted(step, sequence.start - 1)
+                else:
+                    at = step + ", :" * item.ndim
+                    row = indexed(sequence, at, out.dialect, constant=item not in out.active)
+                    out.define(item, row, nearby=item not in self.nested_reads)
+            yield step
+        out.line("end")
+
+    def _sequence(self, value: Value) -> Expr | range:
         steps = value.constant
         if steps is not None and value.dtype == "int" and value.ndim == 1 and (np.diff(steps) == 1).all():
-            return Expr(f"{steps[0]}:{steps[-1]}", Rank.COMPARISON)
+            return range(steps[0], steps[-1] + 1)
         found = self.out.read(value)
         return found if value.constant is not None or found.text.isidentifier() else self.out.apart(found)
 

@@ -10,7 +10,8 @@ HELPERS = {f".{path.stem}": path for family in FAMILIES for path in family.helpe
 
 # What the writer of blocks uses itself.
 _STRUCTURE = {
-    "Base": "Array Bool Float64 Inf Int NaN convert undef",
+    "Base": "Array Bool Float64 Inf Int Iterators NaN convert promote undef zero",
+    ".ZygotePrelude": "entries on_integers replaced unfilled",
     ".Prelude": "buffer number_type pack primal unpack",
 }
 # The package or module of each name.

@@ -5,6 +5,7 @@ import shutil
 
 from adbench.backends.contract import Finding
 from adbench.backends.julia import installation
+from adbench.backends.julia.builds import INSTALL_JULIA, RIVAL_PACKAGES
 from adbench.errors import UnavailableError
 
 _SET_UP = "Run `adbench check loglik --backends forwarddiff`, which sets them up or says what is missing."
@@ -30,10 +31,22 @@ def diagnose() -> list[Finding]:
         ]
     executable = own[0] if own else shutil.which(os.environ.get("PYTHON_JULIAPKG_EXE") or "julia")
     if executable is None:
-        return [*found, Finding("Julia", False, "not found", installation.INSTALL_JULIA)]
+        return [*found, Finding("Julia", False, "not found", INSTALL_JULIA)]
     state = f"not checked yet in {own[1]}" if own else "not set up yet"
     return [
         *found,
         Finding("Julia", True, f"at {executable}"),
         Finding("Julia packages", False, state, _SET_UP),
     ]
+
+
+def diagnose_rival(backend: str) -> Finding:
+    try:
+        stamp = installation.recorded(backend)
+    except UnavailableError as error:
+        return Finding(backend, False, str(error))
+    if stamp is None:
+        remedy = f"The first run with `--backends all,{backend}` installs it, which takes some minutes."
+        return Finding(backend, False, "not set up yet", remedy)
+    libraries = ", ".join(f"{name} {stamp['versions'][name]}" for name in RIVAL_PACKAGES[backend][::-1])
+    return Finding(backend, True, f"{libraries} in {stamp['project']}")

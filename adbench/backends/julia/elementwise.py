@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from adbench.backends.julia.dialects import EVERY_LIBRARY
 from adbench.backends.julia.family import Family, Limit
 from adbench.backends.julia.syntax import Expr, Rank, call, infix, literal, prefix
 from adbench.program import composites
@@ -85,8 +86,8 @@ FAMILY = Family(
         "i0e i1e indicator log_expit log_ndtr logit ndtr ndtri select signum to_bool to_int xlog1py xlogy",
     },
     limits=[
-        Limit("betainc", "ForwardDiff ReverseDiff Mooncake Zygote", _NO_BETA),
-        Limit("gammainc gammaincc", "ForwardDiff ReverseDiff Mooncake Zygote", _NO_SHAPE, stop=1),
+        Limit("betainc", EVERY_LIBRARY, _NO_BETA),
+        Limit("gammainc gammaincc", EVERY_LIBRARY, _NO_SHAPE, stop=1),
     ],
 )
 

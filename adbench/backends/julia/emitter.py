@@ -17,7 +17,9 @@ _ALWAYS_TAKEN = (
     "Core",
     "Main",
     "Model",
+    "MooncakePrelude",
     "Prelude",
+    "ZygotePrelude",
     "eval",
     "include",
     *(name[1:] for name in HELPERS),
@@ -34,17 +36,17 @@ def emit(program: Program, options: Options) -> JuliaCode:
     if any(name in _LIBRARY_NAMES - called for name in {program.name, *(value.name for value in values)}):
         # The user's `gamma` keeps its name in a program that does not call the function.
         entry, function, out = _function(program, dialect, called)
-    source = f"{_header(called)}\n{function}".lstrip()
+    source = f"{_header(called, dialect)}\n{function}".lstrip()
     return JuliaCode(
         source, entry, out.data, inputs=out.inputs, backend=options.backend, scalar=not program.output.shape
     )
 
 
-def _header(called: set[str]) -> str:
+def _header(called: set[str], dialect: Dialect) -> str:
     """The helper modules and the imports that give a function the names that it calls."""
     imports: dict[str, list[str]] = {}
     for name in sorted(called):
-        imports.setdefault(HOMES[name], []).append(name)
+        imports.setdefault(dialect.homes.get(name, HOMES[name]), []).append(name)
     imports.pop("Base", None)
     homes = sorted(imports, key=lambda home: (home.startswith("."), home))
     helpers = [HELPERS[home].read_text(encoding="utf-8") + "\n" for home in homes if home in HELPERS]

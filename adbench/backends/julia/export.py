@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from adbench.backends.contract import Interface
+from adbench.backends.julia.builds import RIVAL_PACKAGES
 from adbench.backends.julia.data import pack
 from adbench.backends.julia.installation import PACKAGE
 from adbench.backends.julia.options import JuliaCode
@@ -25,6 +26,15 @@ _DERIVATIVES = {
         "tape = ReverseDiff.compile(ReverseDiff.{Operator}Tape(f, x0))",
         "{operator} = ReverseDiff.{operator}!(tape, x0)",
     ),
+    **{
+        backend: (
+            "import DifferentiationInterface as DI",
+            f"backend = DI.Auto{packages[-1]}()",
+            "preparation = DI.prepare_{operator}(f, backend, x0)",
+            "{operator} = DI.{operator}(f, preparation, backend, x0)",
+        )
+        for backend, packages in RIVAL_PACKAGES.items()
+    },
 }
 _PREPARED = (
     "This takes SAVED.data alone, as the work on the raw data could not be written out. Export it again."
@@ -34,7 +44,7 @@ _SCRIPT = """\
 import ForwardDiff, ReverseDiff
 
 module Model
-include("prelude.jl")
+{includes}
 
 {source}end
 
@@ -82,8 +92,12 @@ def export(code: JuliaCode, interface: Interface, x0: np.ndarray, folder: Path) 
         }
     )
     operator = "gradient" if code.scalar else "jacobian"
+    rivals, preludes = RIVAL_PACKAGES.get(code.backend, ()), [PACKAGE / "src" / "prelude.jl"]
+    if rivals:
+        preludes.append(PACKAGE / "ext" / f"prelude_{code.backend}.jl")
     script = _SCRIPT.format(
-        packages=", ".join(f'"{name}"' for name in _PACKAGES),
+        packages=", ".join(f'"{name}"' for name in (*_PACKAGES, *rivals)),
+        includes="\n".join(f'include("{prelude.name}")' for prelude in preludes),
         source=code.source,
         backend=code.backend,
         reader=reader,
@@ -98,17 +112,14 @@ def export(code: JuliaCode, interface: Interface, x0: np.ndarray, folder: Path) 
     files = {
         f"{code.backend}.jl": script.encode(),
         f"{code.backend}.bin": data,
-        "prelude.jl": _prelude().encode(),
+        **{prelude.name: _whole(prelude).encode() for prelude in preludes},
     }
     for name, content in files.items():
         (folder / name).write_bytes(content)
     return [folder / name for name in files]
 
 
-def _prelude() -> str:
-    def text(name: str) -> str:
-        return (PACKAGE / "src" / name).read_text(encoding="utf-8")
-
-    return re.sub(
-        r'^include\("(.+)"\)$', lambda found: text(found[1]), text("prelude.jl"), flags=re.MULTILINE
-    )
+def _whole(file: Path) -> str:
+    """Its text, with that of the files which it includes."""
+    text = file.read_text(encoding="utf-8")
+    return re.sub(r'^include\("(.+)"\)$', lambda found: _whole(file.with_name(found[1])), text, flags=re.M)

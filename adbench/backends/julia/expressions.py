@@ -12,14 +12,20 @@ from adbench.program.primitives import PRIMITIVES
 def expression_of(node: Node, out: Writer) -> Expr:
     if node.op == "fused":
         return _fused(node, out)
+    if node.op == "tuple":
+        return call("promote", *map(out.read, node.inputs))
     if node.op in elementwise.ELEMENTWISE:
         return _elementwise(node, out)
     slices_loose = node.op == "index" and node.inputs[0] in out.loose
     site = Site(
-        node, operands_of(node, out), out.tracked(*node.inputs), out.element(node.outputs[0]), out.dialect
+        node,
+        operands_of(node, out),
+        not out.active.isdisjoint(node.inputs),
+        out.element(node.outputs[0]),
+        out.dialect,
     )
     found = RULES[node.op](site)
-    return call("pack", found) if slices_loose and site.shape else found
+    return call("pack", found) if slices_loose and site.shape and site.tracked else found
 
 
 def operands_of(node: Node, out: Writer, start: int = 0) -> list[Expr]:
@@ -40,6 +46,8 @@ def _elementwise(node: Node, out: Writer) -> Expr:
         if result.shape:
             return elementwise.on_tracked_arrays(node, operands, out.apart)
         return elementwise.on_tracked_numbers(node, operands)
+    if result.shape and result.dtype == "int" and "on_integers" in out.dialect.homes:
+        return call("on_integers", elementwise.row_of(node).name, *operands)
     if result.shape:
         # A truth value or a whole number holds no derivative, so it is computed beside the tape.
         operands = [

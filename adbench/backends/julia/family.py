@@ -17,9 +17,14 @@ class Site:
 
     node: Node
     operands: Sequence[Expr]
-    tracked: bool  # whether ReverseDiff records it
+    active: bool  # whether an operand carries a derivative
     element: str  # the type of the result's entries
     dialect: Dialect
+
+    @property
+    def tracked(self) -> bool:
+        """Whether ReverseDiff records it."""
+        return self.active and self.dialect.records
 
     @property
     def first(self) -> Expr:

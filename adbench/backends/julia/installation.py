@@ -6,10 +6,8 @@ import json
 import math
 import os
 import shutil
-import subprocess
 import sys
 import time
-from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,7 +15,9 @@ from typing import Any
 import filelock
 import platformdirs
 
-from adbench.errors import UnavailableError
+from adbench.backends.julia.builds import OWN_JULIA, RIVAL_PACKAGES, STANDARD
+from adbench.errors import BackendError, UnavailableError
+from adbench.workers.process import Worker
 
 _HERE = Path(__file__).resolve().parent
 # Inside the package in a wheel, and beside it in a checkout.
@@ -25,11 +25,6 @@ PACKAGE = next(
     folder.resolve()
     for folder in (_HERE.parents[1] / "_julia", _HERE.parents[2] / "julia")
     if folder.is_dir()
-)
-OWN_JULIA = ("PYTHON_JULIACALL_EXE", "PYTHON_JULIACALL_PROJECT")
-INSTALL_JULIA = (
-    "Install Julia 1.10 to 1.12 (https://julialang.org/install) and put it on PATH, or connect to the "
-    f"network so that adbench can fetch it, or set {' and '.join(OWN_JULIA)} to your own."
 )
 _SETTINGS = (*OWN_JULIA, "JULIA_DEPOT_PATH", "JULIA_LOAD_PATH", "JULIA_CPU_TARGET", "HOME")
 _FIXED = {
@@ -78,10 +73,10 @@ def own_julia() -> tuple[str, str] | None:
     return os.path.abspath(found), os.path.abspath(project)
 
 
-def recorded(nan_safe: bool = False) -> dict[str, Any] | None:
+def recorded(build: str = STANDARD) -> dict[str, Any] | None:
     """The outcome of the last set-up under today's settings, if nothing that it rests on has changed."""
     try:
-        stamp = json.loads(_stamp_file(nan_safe).read_text())
+        stamp = json.loads(_stamp_file(build).read_text())
         same = all(_changed_at(path) == then for path, then in stamp["watched"].items())
         # Their times say nothing: Julia touches a cache file whenever it loads it.
         return stamp if same and all(map(os.path.exists, stamp["files"])) else None
@@ -89,33 +84,32 @@ def recorded(nan_safe: bool = False) -> dict[str, Any] | None:
         return None
 
 
-def worker_variables(nan_safe: bool, progress: Callable[[str], None]) -> dict[str, str]:
-    if (stamp := recorded(nan_safe)) is None:
-        settings = _stamp_file(nan_safe)
+def worker_variables(build: str, progress: Callable[[str], None]) -> dict[str, str]:
+    if (stamp := recorded(build)) is None:
+        settings = _stamp_file(build)
         failed_at, reason = _failures.get(settings, (-math.inf, ""))
         if time.monotonic() - failed_at < _RETRY_SECONDS:
             raise UnavailableError(reason)
         try:
-            stamp = _set_up(nan_safe, progress)
+            stamp = _set_up(build, progress)
         except UnavailableError as error:
             _failures[settings] = time.monotonic(), str(error)
             raise
     return {**stamp["variables"], **_FIXED}
 
 
-def _set_up(nan_safe: bool, progress: Callable[[str], None]) -> dict[str, Any]:
-    request = {"own": own_julia(), "home": str(home()), "package": str(PACKAGE), "nan_safe": nan_safe}
-    request["juliacall"] = juliacall_version()
+def _set_up(build: str, progress: Callable[[str], None]) -> dict[str, Any]:
+    request = (build, own_julia(), home(), PACKAGE, juliacall_version())
     try:
         home().mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(home() / "setup.lock")
         while not _acquired(lock):
             progress("Waiting for another process, which is setting up Julia")
         try:
-            if (stamp := recorded(nan_safe)) is None:
+            if (stamp := recorded(build)) is None:
                 stamp = _run_installer(request, progress)
                 stamp["watched"] = {path: _changed_at(path) for path in stamp["watched"]}
-                _stamp_file(nan_safe).write_text(json.dumps(stamp))
+                _stamp_file(build).write_text(json.dumps(stamp))
             return stamp
         finally:
             lock.release()
@@ -131,48 +125,33 @@ def _acquired(lock: filelock.BaseFileLock) -> bool:
     return True
 
 
-def _run_installer(request: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:
-    """A process of its own, since juliapkg loads an OpenSSL that Julia's may clash with."""
-    command = [sys.executable, "-P", "-u", str(_HERE / "installer.py"), json.dumps(request)]
-    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    said: deque[str] = deque(maxlen=40)
-    # Leaving this block closes the installer's input, on which it ends with all that it started.
-    with subprocess.Popen(command, **pipes, text=True, errors="replace", start_new_session=True) as installer:
-        assert installer.stdout is not None
-        for line in map(str.strip, installer.stdout):
-            kind, _, text = line.partition(" ")
-            if kind == "@ready":
-                return json.loads(text)
-            if kind == "@unavailable":
-                raise UnavailableError(
-                    text.replace("{install}", INSTALL_JULIA).replace("{error}", _error_in(said))
-                )
-            if kind == "@progress" or "downloaded" in line:
-                progress(text if kind == "@progress" else f"Julia: {line}")
-            elif line:
-                said.append(line)
-    raise UnavailableError(f"Setting up Julia failed: {_error_in(said)} {INSTALL_JULIA}")
+def _run_installer(request: tuple[Any, ...], progress: Callable[[str], None]) -> dict[str, Any]:
+    installer = Worker("adbench.backends.julia.installer")
+    try:
+        return installer.ask("install", *request, timeout=math.inf, progress=progress)
+    except UnavailableError:
+        raise
+    except BackendError as error:
+        raise UnavailableError(f"Setting up Julia failed. {error} Its log is in {home()}.") from None
+    finally:
+        installer.kill()
 
 
-def _error_in(lines: deque[str]) -> str:
-    errors = [line for line in lines if line.startswith("ERROR")] or list(lines)[-1:]
-    return " ".join(errors)[:500].rstrip(".") + "."
-
-
-def _stamp_file(nan_safe: bool) -> Path:
+def _stamp_file(build: str) -> Path:
     chosen = {
         name: text
         for name, text in os.environ.items()
         if name in _SETTINGS or name.startswith("PYTHON_JULIAPKG_")
     }
-    sources = [path.read_bytes() for path in (PACKAGE / "Project.toml", *sorted(PACKAGE.glob("src/*.jl")))]
+    patterns = ["Project.toml", "src/*.jl", *(["ext/*.jl"] if build in RIVAL_PACKAGES else [])]
+    sources = [path.read_bytes() for pattern in patterns for path in sorted(PACKAGE.glob(pattern))]
     facts = (
         sorted(chosen.items()),
         own_julia(),
         shutil.which("julia"),
         juliacall_version(),
         str(PACKAGE),
-        nan_safe,
+        build,
     )
     return home() / f"ready-{_digest((facts, sources))}.json"
 

@@ -1,5 +1,6 @@
 """Linear algebra."""
 
+from adbench.backends.julia.dialects import EVERY_LIBRARY
 from adbench.backends.julia.family import Family, Limit, Rule, Site, function, reshaped
 from adbench.backends.julia.syntax import Expr, Rank, call, infix
 
@@ -38,10 +39,14 @@ _NO_EIGEN = "ReverseDiff has no rule for eigenvalues, and LAPACK takes no tracke
 
 FAMILY = Family(
     rules=_RULES,
+    libraries=EVERY_LIBRARY,
     imports={
         "Base": "transpose",
         "LinearAlgebra": "det dot",
         ".Prelude": "batched eigh eigvalsh inverse lower_cholesky slogdet solve solve_lower solve_upper",
     },
-    limits=[Limit("eigh eigvalsh", "ReverseDiff", _NO_EIGEN)],
+    limits=[
+        Limit("eigh eigvalsh", "ReverseDiff", _NO_EIGEN),
+        Limit("eigh eigvalsh", "Mooncake", "Mooncake has no rule for LAPACK's symmetric eigensolver"),
+    ],
 )

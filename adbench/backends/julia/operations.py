@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from adbench.backends.julia.dialects import EVERY_LIBRARY, Dialect
 from adbench.backends.julia.family import Family, Rule, Site, aligned, function, reshaped
 from adbench.backends.julia.syntax import Expr, Rank, call, listed, tuple_of
 from adbench.program.graph import Node
@@ -9,8 +10,22 @@ from adbench.program.primitives import fill_key
 
 
 def subscript(node: Node, positions: Sequence[Expr]) -> str:
+    """What stands between the brackets."""
     entries = fill_key(node.params["key"], positions)
-    return f"[{listed(_axis_range(entry, size) for entry, size in zip(entries, node.inputs[0].shape))}]"
+    return listed(_axis_range(entry, size) for entry, size in zip(entries, node.inputs[0].shape))
+
+
+def indexed(array: Expr, at: str, dialect: Dialect, *, constant: bool) -> Expr:
+    """`constant` says that the array carries no derivative."""
+    if constant and "entries" in dialect.homes:
+        return call("entries", array, at)
+    return Expr(f"{array.at_least(Rank.ATOM)}[{at}]")
+
+
+def _index(site: Site) -> Expr:
+    return indexed(
+        site.first, subscript(site.node, site.operands[1:]), site.dialect, constant=not site.active
+    )
 
 
 def _axis_range(entry: slice | Expr, size: int) -> str:
@@ -25,11 +40,11 @@ def _axis_range(entry: slice | Expr, size: int) -> str:
 def _reduction(name: str) -> Rule:
     def rule(site: Site) -> Expr:
         if not site.shape:
-            # sum(f, a) needs no array for f.(a), but on a tape it takes instructions for every entry.
-            return call(
-                name,
-                site.first.mapped if name == "sum" and site.first.mapped and not site.tracked else site.first,
-            )
+            # sum(f, a) needs no array for f.(a). But a tape, or Zygote, would follow it entry by entry.
+            mapped = site.first.mapped if name == "sum" else None
+            has_rule = not site.dialect.records and (mapped or "").startswith("abs2,")
+            quick = site.dialect.loops or not site.active or has_rule
+            return call(name, mapped if mapped and quick else site.first)
         axis = site.node.params["axis"]
         axes = axis if isinstance(axis, tuple) else (axis,)
         kept = tuple(1 if position in axes else size for position, size in enumerate(site.given))
@@ -82,12 +97,13 @@ _RULES: dict[str, Rule] = {
     "concatenate": lambda site: call("concatenate", f"Val({site.dims})", *site.operands),
     "stack": _stack,
     "diagonal": function("diagonal"),
-    "index": lambda site: Expr(site.first.at_least(Rank.ATOM) + subscript(site.node, site.operands[1:])),
+    "index": _index,
     "scatter_add": lambda site: call("scatter_add", *site.operands, site.shape[0]),
 }
 
 FAMILY = Family(
     rules=_RULES,
+    libraries=EVERY_LIBRARY,
     imports={
         "Base": "Val all any cumprod cumsum fill maximum minimum prod reshape sort sum vec",
         "LinearAlgebra": "norm",

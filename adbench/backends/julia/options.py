@@ -4,19 +4,19 @@ import re
 from dataclasses import dataclass
 
 from adbench.backends.contract import Code
+from adbench.backends.julia.builds import NAN_SAFE, RIVAL_PACKAGES, STANDARD
 from adbench.backends.julia.dialects import DIALECTS, Dialect
 
 BACKENDS = ("forwarddiff", "reversediff", "reversediff-compiled")
-NAN_SAFE = "forwarddiff:nansafe"
 # Beyond this a dual number is a tuple that takes Julia minutes to compile.
 LARGEST_CHUNK = 128
 
 
 @dataclass(frozen=True)
 class Options:
-    backend: str  # one of BACKENDS
+    backend: str  # a key of DIALECTS
     chunk: int = 0  # zero is ForwardDiff's own choice
-    nan_safe: bool = False
+    build: str = STANDARD
 
     @property
     def dialect(self) -> Dialect:
@@ -47,8 +47,10 @@ def parse(name: str) -> Options | None:
     """What `name` asks for, or None if it is no Julia backend."""
     if name in BACKENDS:
         return Options(name)
+    if name in RIVAL_PACKAGES:
+        return Options(name, build=name)
     if name == NAN_SAFE:
-        return Options("forwarddiff", nan_safe=True)
+        return Options("forwarddiff", build=NAN_SAFE)
     found = re.fullmatch(r"forwarddiff:chunk=([1-9][0-9]{0,2})", name)
     return Options("forwarddiff", int(found[1])) if found and int(found[1]) <= LARGEST_CHUNK else None
 

@@ -7,6 +7,8 @@ from dataclasses import replace
 from adbench.backends.julia.dialects import Dialect
 from adbench.backends.julia.elementwise import ELEMENTWISE, row_of
 from adbench.backends.julia.numerics import expanded
+from adbench.backends.julia.rows import fuse_rows
+from adbench.backends.julia.scalars import is_small, scalarised
 from adbench.program.analysis import active
 from adbench.program.graph import Block, Node, Program, Value, constant
 from adbench.program.primitives import PRIMITIVES, make_node
@@ -23,6 +25,11 @@ _MOST_FUSED_STEPS = 32
 def suited(program: Program, dialect: Dialect) -> Program:
     program = expanded(program, dialect)
     program = _rewritten(_rewritten(program, _split_clips), _skip_slices)
+    if dialect.loops:
+        program = scalarised(fuse_rows(program, dialect))
+    if dialect.loops and dialect.wraps_numbers:
+        uses = Counter(program.body.reads())
+        program = _rewritten(program, lambda nodes: _use_tuples(nodes, uses))
     if dialect.replays:
         program = _rewritten(program, _Indicators(program).rewrite)
     if dialect.records:
@@ -55,20 +62,41 @@ def _split_clips(nodes: Iterator[Node]) -> list[Node]:
 
 
 def _skip_slices(nodes: Iterator[Node]) -> list[Node]:
-    """Read `x[:4][1]` as `x[1]`, since a slice is a copy in Julia."""
+    """Read `x[2:6][1]` as `x[3]` and `x[2:6][:2]` as `x[2:4]`, since a slice is a copy in Julia."""
     done = []
     slices: dict[Value, Node] = {}
     for node in nodes:
         if node.op == "index" and node.inputs[0].ndim == 1:
-            maker, at = slices.get(node.inputs[0]), node.inputs[-1]
-            if len(node.inputs) == 1:
+            maker, at, (span,) = slices.get(node.inputs[0]), node.inputs[-1], node.params["key"]
+            if maker is not None:
+                (first,) = maker.params["key"]
+                taken = range(first.start, first.stop, first.step)
+                if span is not None:
+                    key = (slice(taken[span][0], taken[span][-1] + 1, taken[span].step),)
+                    node = replace(node, inputs=maker.inputs, params={"key": key})
+                elif at.constant is not None and not at.shape:
+                    node = replace(
+                        node, inputs=(*maker.inputs, constant(taken[int(at.constant)], literal=True))
+                    )
+            if span is not None:
                 slices[node.outputs[0]] = node
-            elif maker is not None and at.constant is not None and not at.shape:
-                taken = maker.params["key"][0]
-                position = constant(taken.start + taken.step * at.constant, literal=True)
-                node = replace(node, inputs=(maker.inputs[0], position))
         done.append(node)
     return done
+
+
+def _use_tuples(nodes: Iterator[Node], uses: Counter[Value]) -> list[Node]:
+    """Numbers that are stacked only for `logsumexp` need no array."""
+    block = list(nodes)
+    reduced = {node.inputs[0] for node in block if node.op == "logsumexp" and uses[node.inputs[0]] == 1}
+    return [
+        replace(node, op="tuple")
+        if node.op == "stack"
+        and node.outputs[0] in reduced
+        and node.outputs[0].shape == (len(node.inputs),)
+        and is_small(node.outputs[0])
+        else node
+        for node in block
+    ]
 
 
 class _Indicators:

@@ -7,7 +7,8 @@ import numpy as np
 
 from adbench.backends.contract import Code, Finding, Interface
 from adbench.backends.julia import doctor, emitter, export, installation, limits, native
-from adbench.backends.julia.options import BACKENDS, NAN_SAFE, JuliaCode, options_of, parse
+from adbench.backends.julia.builds import NAN_SAFE, RIVAL_PACKAGES
+from adbench.backends.julia.options import BACKENDS, JuliaCode, options_of, parse
 from adbench.problem.definition import Problem
 from adbench.program.graph import Node, Program
 
@@ -18,6 +19,7 @@ class JuliaRuntime:
     name = "julia"
     suffix = ".jl"
     backends: tuple[str, ...] = BACKENDS
+    optional: tuple[str, ...] = tuple(RIVAL_PACKAGES)
 
     def extras(self, problem: Problem, operators: tuple[str, ...]) -> tuple[str, ...]:
         return ()
@@ -31,10 +33,10 @@ class JuliaRuntime:
         return parse(backend) is not None
 
     def worker_key(self, backend: str) -> str:
-        return NAN_SAFE if options_of(backend).nan_safe else self.name
+        return options_of(backend).build
 
     def environment(self, backend: str, threads: int, progress: Callable[[str], None]) -> dict[str, str]:
-        return installation.worker_variables(options_of(backend).nan_safe, progress)
+        return installation.worker_variables(options_of(backend).build, progress)
 
     def emit(self, program: Program, backend: str) -> Code:
         return emitter.emit(program, options_of(backend))
@@ -52,6 +54,9 @@ class JuliaRuntime:
 
     def diagnose(self) -> list[Finding]:
         return doctor.diagnose()
+
+    def diagnose_optional(self) -> list[Finding]:
+        return [doctor.diagnose_rival(backend) for backend in self.optional]
 
 
 RUNTIME = JuliaRuntime()

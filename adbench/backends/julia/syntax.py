@@ -106,5 +106,10 @@ def plus_one(position: Expr, *, dotted: bool) -> Expr:
     found = re.fullmatch(r"(.*) ([+-]) (\d+)", position.text) if position.rank == Rank.SUM else None
     if found is None:
         return infix(position, "+", Expr("1"), Rank.SUM, dotted=dotted)
-    offset = int(found[2] + found[3]) + 1
-    return Expr(f"{found[1]} {'+-'[offset < 0]} {abs(offset)}" if offset else found[1], Rank.SUM)
+    return shifted(found[1], int(found[2] + found[3]) + 1)
+
+
+def shifted(terms: str, offset: int) -> Expr:
+    if not offset:
+        return Expr(terms, Rank.ATOM if terms.isidentifier() else Rank.SUM)
+    return Expr(f"{terms} {'+-'[offset < 0]} {abs(offset)}", Rank.SUM)

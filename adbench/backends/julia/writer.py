@@ -21,7 +21,7 @@ class Writer:
     """Holds back a temporary that is read once, and writes it where it is read.
 
     On a tape an array is one tracked array, or plain. Only an array that is written to is `loose`: it holds
-    tracked numbers, and is packed when an operation reads the whole of it.
+    tracked numbers, and is packed when an operation reads the whole of it. Zygote's `Buffer` is loose too.
     """
 
     def __init__(self, program: Program, dialect: Dialect, reserved: Iterable[str]) -> None:
@@ -33,6 +33,7 @@ class Writer:
         self.data: dict[str, np.ndarray] = {}
         self.inputs: tuple[str, ...] = ()
         self.loose: set[Value] = set()
+        self.spelled: dict[Value, Expr] = {}  # values that are written out at every use
         self._fields = Names(KEYWORDS)
         self._stored: dict[tuple[Value, int], str] = {}
         self._held: dict[Value, Expr] = {}
@@ -66,7 +67,7 @@ class Writer:
     def read(self, value: Value, *, loose: bool = False) -> Expr:
         if value.constant is not None:
             return self._constant(value, 0)
-        found = self._held.pop(value, None) or Expr(self.names[value])
+        found = self.spelled.get(value) or self._held.pop(value, None) or Expr(self.names[value])
         return call("pack", found) if value in self.loose and not loose else found
 
     def position(self, value: Value) -> Expr:

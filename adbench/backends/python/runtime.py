@@ -21,6 +21,7 @@ class PythonRuntime:
     name: str
     suffix = ".py"
     backends: tuple[str, ...]
+    optional: tuple[str, ...] = ()
     options: tuple[str, ...] = ()  # its extras and variants
     spellings: dict[str, str]  # see `export.write`
 
@@ -48,6 +49,9 @@ class PythonRuntime:
 
     def diagnose(self) -> list[Finding]:
         return [installed(self.name)]
+
+    def diagnose_optional(self) -> list[Finding]:
+        return []
 
     def emit(self, program: Program, backend: str) -> Code:
         raise NotImplementedError

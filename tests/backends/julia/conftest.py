@@ -16,9 +16,9 @@ def julia_backend(request, require):
 def run_julia(require):
     """Run a script in plain Julia, in the workers' project. `package=False` leaves ADBench out of reach."""
     require("forwarddiff")
-    variables = RUNTIME.environment("forwarddiff", 1, lambda message: None)
 
-    def run(script, *, package):
+    def run(script, *, package, backend="forwarddiff"):
+        variables = RUNTIME.environment(backend, 1, lambda message: None)
         command = [variables["PYTHON_JULIACALL_EXE"], f"--project={variables['PYTHON_JULIACALL_PROJECT']}"]
         command += ["--startup-file=no", str(script)]
         environment = {**os.environ, **variables} if package else None

@@ -5,6 +5,7 @@ import pytest
 import scipy.special as sp
 
 import adbench
+from tests.backends.julia.models import MODELS, differences
 
 X0, X = np.array([0.2, 0.7, 0.4, 0.9]), np.array([0.8, 0.3, 0.6, 0.1])
 
@@ -28,6 +29,17 @@ def test_a_compiled_tape_chooses_afresh_where_no_choice_is_reported(require, poo
 
     require("reversediff-compiled")
     assert_right(selections, "reversediff-compiled", pool, np.array([1.0, 2.0]))
+
+
+@pytest.mark.parametrize(
+    "name", ["regression", "local_trend", pytest.param("two_series", marks=pytest.mark.long)]
+)
+def test_loops_over_numbers(name, require, pool):
+    require("forwarddiff")
+    with adbench.prepare(MODELS[name], "forwarddiff", pool=pool) as prepared:
+        value, gradient = prepared.value_and_gradient(X)
+    assert value == pytest.approx(MODELS[name](X), rel=1e-12)
+    assert gradient == pytest.approx(differences(MODELS[name], X), rel=1e-6)
 
 
 def test_a_replayed_logsumexp_survives_another_largest_entry(require, pool):

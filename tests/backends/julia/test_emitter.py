@@ -35,9 +35,15 @@ def scaled_residuals(x, data):
     return -0.5 * (z @ z)
 
 
-def test_dual_numbers_get_one_fused_broadcast_and_a_tape_gets_none():
+def test_each_library_gets_its_own_dialect():
     data = {"y": np.array([0.125, 0.25]), "t": np.array([1.0, 3.0])}
-    assert "z = (data.y .- gamma .- x[2] .* data.t) .* exp(-x[3])" in source_of(scaled_residuals, data)
+    for backend in ("forwarddiff", "mooncake"):
+        assert "z = (data.y[step] - gamma - v * data.t[step]) * v_2" in source_of(
+            scaled_residuals, data, backend
+        )
+    assert "z = (data.y .- gamma .- x[2] .* data.t) .* exp(-x[3])" in source_of(
+        scaled_residuals, data, "zygote"
+    )
     on_tape = source_of(scaled_residuals, data, "reversediff")
     assert "z = (data.y .- gamma - x[2] * data.t) * exp(-x[3])" in on_tape
     assert "0.125" not in on_tape
@@ -68,6 +74,16 @@ def test_an_array_that_a_loop_updates_is_copied_once():
     _, loop = source_of(counts).split("while")
     assert "] = " in loop
     assert "buffer" not in loop
+
+
+def test_zygote_writes_to_no_array():
+    def overwritten(x, data):
+        y = x * np.ones(40)[:, None]
+        y[np.argmax(x), 1] = 0.0
+        return y.sum()
+
+    assert "] = " in source_of(overwritten, backend="mooncake")
+    assert "] = " not in source_of(overwritten, backend="zygote")
 
 
 @pytest.mark.parametrize("name", ["end", "log", "T", "data", 'a"); exit(); ("', "$(run(`id`))", "größe"])
