@@ -59,6 +59,12 @@ class Intake:
             )
             state = {"runtime": runtime.name, "available": not faults, "detail": detail, "default": True}
             backends += [{"name": name, **state} for name in runtime.backends]
+            for finding in runtime.diagnose_optional():
+                lacking = (
+                    "" if finding.ok else f"{finding.subject}: {finding.detail.rstrip('.')}. {finding.remedy}"
+                )
+                own = {"available": finding.ok, "detail": lacking.strip(), "default": False}
+                backends.append({"name": finding.subject, **state, **own})
         return {"backends": backends}
 
     @explained

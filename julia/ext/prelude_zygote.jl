@@ -37,7 +37,11 @@ entries(a, at...) = a[at...]
 
 # An array that a loop fills is Zygote's own `Buffer`.
 unfilled(::Type{T}, dims...) where {T} = Buffer(T[], dims...)
-buffer(::Type{T}, a) where {T} = copyto!(unfilled(T, size(a)...), pack(a))
+function buffer(::Type{T}, a) where {T}
+    copy = unfilled(T, size(a)...)
+    copyto!(copy, pack(a))
+    return copy
+end
 pack(a) = a
 pack(a::Buffer) = a[everything(a)...]
 everything(a) = map(_ -> Colon(), size(a))

@@ -148,8 +148,9 @@ def test_the_catalog(server):
     toy = server.http.get("/problems/toy").json()
     assert toy["sizes"]["dim"] == {"default": 2, "low": 1, "high": 50}
     assert (toy["operators"][0], toy["data"]) == ("gradient", {"y": {"shape": [2], "type": "number"}})
-    backends = {each["name"]: each["available"] for each in server.http.get("/backends").json()["backends"]}
-    assert len(backends) == 5 and backends["jax"]
+    backends = {each["name"]: each for each in server.http.get("/backends").json()["backends"]}
+    assert [name for name, each in backends.items() if not each["default"]] == ["mooncake", "zygote"]
+    assert len(backends) == 7 and backends["jax"]["available"]
 
 
 @pytest.mark.parametrize(

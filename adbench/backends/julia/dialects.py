@@ -24,8 +24,8 @@ class Dialect:
 _PLAIN = "betaln inverse lgamma log_softmax over pow solve"
 _MOONCAKE = f"{_PLAIN} argsort sort"
 _ZYGOTE = (
-    f"{_PLAIN} acos acosh asin atanh buffer concatenate cos entries expand gammainc gammaincc "
-    "log log10 log1p log2 lower_cholesky on_integers pack polygamma replaced scatter_add sin sqrt tan unfilled"
+    f"{_PLAIN} acos acosh asin atanh buffer concatenate cos entries expand gammainc gammaincc log "
+    "log10 log1p log2 lower_cholesky on_integers pack polygamma replaced scatter_add sin sqrt tan unfilled"
 )
 _REVERSEDIFF = Dialect("ReverseDiff", records=True)
 

@@ -84,7 +84,7 @@ def test_a_failed_set_up_gives_all_of_julias_cause_and_its_log(require, tmp_path
     monkeypatch.setenv("PYTHON_JULIACALL_EXE", environment()["PYTHON_JULIACALL_EXE"])
     monkeypatch.setenv("PYTHON_JULIACALL_PROJECT", str(project))
     monkeypatch.setattr(installation, "home", lambda: tmp_path / "home")
-    with pytest.raises(UnavailableError, match=r"TOML Parser error:\n.*Project.toml:1") as caught:
+    with pytest.raises(UnavailableError, match=r"TOML Parser error:\n.*invalid bare key") as caught:
         environment()
     (log,) = (tmp_path / "home").glob("*.log")
     assert str(log) in str(caught.value) and "Stacktrace" in log.read_text()
