@@ -1,9 +1,7 @@
 module ADBenchMooncakeExt
 
 import DifferentiationInterface
-using ADBench: Prelude, Rival, dispatched
-using LinearAlgebra: dot
-using PrecompileTools: @compile_workload
+using ADBench: Prelude, Rival
 
 const Library = Rival{:Mooncake}
 const REVERSE = DifferentiationInterface.AutoMooncake()
@@ -65,15 +63,5 @@ function ADBench.prepare_second_order(::Library, operator, f, x, output)
         end
     end
 end
-
-function regression(x, data)
-    eta, total = data.X * exp.(x[1:2]), 0.0
-    for step in 1:2
-        total += log(eta[step]) - abs2(data.y[step] - x[data.at[step]]) / x[1]
-    end
-    return total + dot(data.y, eta)
-end
-
-@compile_workload rehearse(regression)
 
 end

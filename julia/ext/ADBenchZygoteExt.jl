@@ -30,6 +30,10 @@ function regression(x, data)
     return dot(data.y, eta) - sum(-0.5 .* abs2.(z) .- exp.(eta) .- ZygotePrelude.log(x[2])) + sum(abs2, x) / 2.0
 end
 
-@compile_workload rehearse(regression)
+# This spares every worker much of Zygote's first compilation. Mooncake cannot run while a package precompiles.
+@compile_workload begin
+    model = ADBench.Model(regression, (; X = [1.0 0.0; 0.0 1.0], y = ones(2), at = [2, 1]), 2)
+    ADBench.evaluate!(ADBench.prepare(Library(), "gradient", model, fill(0.5, 2)))
+end
 
 end

@@ -3,7 +3,7 @@
 
 import ADBench
 import DifferentiationInterface as DI
-using ADBench: Prepared, Rival, weigh
+using ADBench: Prepared, weigh
 
 function ADBench.prepare_vjp(::Library, f, x::Vector{T}, cotangent::Vector{T}) where {T}
     value, result = zero(cotangent), zero(x)
@@ -27,9 +27,3 @@ end
 # Zygote says `nothing` for a derivative of zero.
 keep!(result, derivative) = copyto!(result, derivative)
 keep!(result, ::Nothing) = fill!(result, 0)
-
-"What each extension precompiles, which spares every worker most of the library's first compilation."
-function rehearse(f)
-    model = ADBench.Model(f, (; X = [1.0 0.0; 0.0 1.0], y = ones(2), at = [2, 1]), 2)
-    ADBench.evaluate!(ADBench.prepare(Library(), "gradient", model, fill(0.5, 2)))
-end

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _LONGEST_MESSAGE = 1_200
 _REUSED = "Preparation gained from code that this Julia process had compiled already."
+_WARM_UP = "warm_up(x, data) = sum(log.(data.X * x[1:2]) ./ x[1])"
 _LOAD = """
 try
     @eval import ADBench
@@ -141,6 +142,14 @@ class JuliaAdapter:
         self._handles = itertools.count()
         self._dropped: list[int] = []
         self._compiled: set[int] = set()
+        if "Mooncake" in self._versions:
+            self._warm_up_mooncake()
+
+    def _warm_up_mooncake(self) -> None:
+        """It compiles itself for about a minute, which should not use up a model's timeout."""
+        import numpy as np
+
+        self.prepare("mooncake", Code(_WARM_UP, "warm_up", {"X": np.eye(2)}), "gradient", np.ones(2))
 
     def versions(self) -> dict[str, str]:
         return self._versions

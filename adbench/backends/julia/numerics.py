@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 
 from adbench.backends.julia.dialects import Dialect
-from adbench.backends.julia.family import Family, Rule, Site, function
+from adbench.backends.julia.family import Family, Limit, Rule, Site, function
 from adbench.backends.julia.syntax import Expr, call, literal
 from adbench.program.analysis import active
 from adbench.program.expansions.bessel import BESSEL
@@ -40,7 +40,11 @@ ORTHOGONAL = Family(
     helpers=[_HELPERS / "Orthogonal.jl"],
 )
 # Their rows are in `elementwise`.
-BESSEL_FUNCTIONS = Family(imports={".Bessel": "ive jv kve yv"}, helpers=[_HELPERS / "Bessel.jl"])
+BESSEL_FUNCTIONS = Family(
+    imports={".Bessel": "ive jv kve yv"},
+    helpers=[_HELPERS / "Bessel.jl"],
+    limits=[Limit("ive jv kve yv", "Mooncake Zygote", "adbench has no translation for this library")],
+)
 # LAPACK alone finds these, and it takes plain numbers.
 EIGENVALUES = Family(rules={"eig": function("eigen"), "eigvals": function("eigvals")}, libraries="")
 FAMILIES = (ORTHOGONAL, BESSEL_FUNCTIONS, EIGENVALUES)

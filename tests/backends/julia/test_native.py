@@ -62,7 +62,7 @@ def test_named_parameters_keep_their_shapes(file, pool):
     x0 = {"W": np.arange(6.0).reshape(2, 3), "scale": 2.0}
     problem = adbench.Function(native={"julia": f"{file}:named"}, data={"z": [1.0, 2.0, 3.0]}, x0=x0)
     with adbench.prepare(problem, "forwarddiff", pool=pool) as prepared:
-        assert prepared.jacobian(x0).tolist() == [[2, 4, 6, 0, 0, 0, 8], [0, 0, 0, 2, 4, 6, 26]]
+        assert prepared.jacobian(problem.x0).tolist() == [[2, 4, 6, 0, 0, 0, 8], [0, 0, 0, 2, 4, 6, 26]]
 
 
 @pytest.mark.parametrize(("name", "said"), [("broken", r"model.jl:15: BoundsError"), ("absent", "absent")])
