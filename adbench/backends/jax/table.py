@@ -99,7 +99,8 @@ TABLE: dict[str, Row] = {
     **functions("jnp.linalg", "qr svdvals"),
     "svd": function("jnp.linalg.svd", full_matrices=False),
     "pinv": lambda a, cutoff: call("jnp.linalg.pinv", a, rtol=cutoff),
-    "lstsq": lambda a, b, cutoff: Expr(f"{call('jnp.linalg.lstsq', a, b, rcond=cutoff)}[0]"),
+    # JAX documents that the derivative of its `lstsq` fails at low rank. That of `pinv` holds there.
+    "lstsq": lambda a, b, cutoff: infix("@")(call("jnp.linalg.pinv", a, rtol=cutoff), b),
     "expm": function("linalg.expm"),
     "eig": _eig,
     "eigvals": lambda a: call("in_parts", call("jnp.linalg.eigvals", a)),

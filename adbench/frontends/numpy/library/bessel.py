@@ -55,11 +55,25 @@ def _derivative(function: Any, sign: int, factor: float) -> Any:
     return derivative
 
 
-def _spherical(function: Any) -> Any:
+def _spherical(function: Any, regular: bool) -> Any:
+    """`regular` says that it is finite at zero, where the first terms of its series stand for it."""
+
     def spherical(n: Any, z: Any, derivative: bool = False) -> Any:
         if derivative:
             refuse_argument("A spherical Bessel function", "derivative=")
-        return np.sqrt(math.pi / 2 / z) * function(n + 0.5, z)
+        size, near = np.where(z < 0, -z, z), abs(z) < 1e-4
+        safe = np.where(near, 1.0, size) if regular else size
+        result = np.sqrt(math.pi / 2 / safe) * function(n + 0.5, safe)
+        if regular:
+            step = (-1 if function is sp.jv else 1) * z**2 / (4 * n + 6)
+            leading = np.where(n == 0, 1.0, np.where(n == 1, size, size ** np.maximum(n, 2)))
+            first = leading * math.sqrt(math.pi) / 2.0 ** (n + 1) / sp.gamma(n + 1.5)
+            result = np.where(near, first * (1 + step * (1 + step * (2 * n + 3) / (4 * n + 10))), result)
+        result = np.where(np.isinf(z), np.inf if function is sp.iv else 0.0, result)
+        if function is sp.kv:  # the one that is neither odd nor even
+            mirror = _spherical(sp.iv, regular=True)(n, np.where(z < 0, size, 1.0))
+            return np.where(z < 0, -math.pi * mirror - (1 - 2 * (n % 2)) * result, result)
+        return np.where((z < 0) & ((n % 2 == 1) == regular), -result, result)
 
     return spherical
 
@@ -86,9 +100,9 @@ formulas(
         sp.yvp: _derivative(sp.yv, -1, 0.5),
         sp.ivp: _derivative(sp.iv, 1, 0.5),
         sp.kvp: _derivative(sp.kv, 1, -0.5),
-        sp.spherical_jn: _spherical(sp.jv),
-        sp.spherical_yn: _spherical(sp.yv),
-        sp.spherical_in: _spherical(sp.iv),
-        sp.spherical_kn: _spherical(sp.kv),
+        sp.spherical_jn: _spherical(sp.jv, regular=True),
+        sp.spherical_yn: _spherical(sp.yv, regular=False),
+        sp.spherical_in: _spherical(sp.iv, regular=True),
+        sp.spherical_kn: _spherical(sp.kv, regular=False),
     }
 )

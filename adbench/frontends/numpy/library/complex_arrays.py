@@ -167,8 +167,11 @@ def _extreme(find: Any, reduce: Any, losing: float) -> tuple[Callable[..., Any],
     """By the real parts, and among equal ones by the imaginary parts."""
 
     def position(a: Any, axis: int | None = None, keepdims: bool = False) -> Any:
-        leading = a.real == reduce(a.real, axis, keepdims=True)
-        return find(np.where(leading, a.imag, losing), axis, keepdims=keepdims)
+        real = np.where(np.isnan(a.imag), np.nan, a.real)
+        leading = (real == reduce(real, axis, keepdims=True)) | np.isnan(real)
+        return find(
+            np.where(leading, np.where(np.isnan(real), np.nan, a.imag), losing), axis, keepdims=keepdims
+        )
 
     def value(a: Any, axis: int | None = None) -> Any:
         if axis is None:

@@ -154,7 +154,9 @@ def power(z: Any, exponent: Any) -> Complex:
             return _whole_power(z, int(exponent))
         if exponent == 0.5:
             return sqrt(z)
-    return exp(product(_times, exponent, log(z)))
+    if is_traced(exponent) or is_complex(exponent) or np.all(exponent):
+        return exp(product(_times, exponent, log(z)))
+    return exp(product(_times, exponent, log(np.where(np.asarray(exponent) == 0, 1.0, z))))
 
 
 def _wave(first: Any, second: Any, third: Any, fourth: Any) -> Callable[[Any], Complex]:

@@ -14,6 +14,7 @@ from adbench.frontends.numpy.library.linalg import (
     checked,
     flipped,
     matrices,
+    on_stack,
     one_by_one,
     solve,
     solve_triangular,
@@ -131,8 +132,10 @@ def matrix_rank(a: Any, tol: Any = None, rtol: Any = None) -> Any:
 def cond(x: Any, p: Any = None) -> Any:
     if p in (None, 2, -2):
         values = svdvals(x)
-        return values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
-    return np.linalg.norm(x, p, (-2, -1)) * np.linalg.norm(np.linalg.inv(x), p, (-2, -1))
+        ratio = values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
+    else:
+        ratio = np.linalg.norm(x, p, (-2, -1)) * np.linalg.norm(on_stack("inv", x), p, (-2, -1))
+    return np.where(np.isnan(ratio) & ~np.isnan(asarray(x)).any((-2, -1)), np.inf, ratio)
 
 
 @translation(scipy.linalg.polar)

@@ -81,6 +81,8 @@ def _solved(op: str, a: Any, b: Any, **params: Any) -> Any:
     a, b = square(a), asarray(b)
     if not b.ndim or b.shape[-min(b.ndim, 2)] != a.shape[-1]:
         raise ValueError(f"shapes of a {a.shape} and b {b.shape} are incompatible")
+    if not (a.size and b.size):
+        return np.linalg.solve(np.broadcast_to(np.eye(a.shape[-1]), a.shape), np.zeros(b.shape))
     if a.ndim == 2 and b.ndim > 2:
         columns = np.moveaxis(b, -2, 0)
         return np.moveaxis(
