@@ -101,7 +101,8 @@ TABLE: dict[str, Row] = {
     "pinv": lambda a, cutoff: call("jnp.linalg.pinv", a, rtol=cutoff),
     # JAX documents that the derivative of its `lstsq` fails at low rank. That of `pinv` holds there.
     "lstsq": lambda a, b, cutoff: infix("@")(call("jnp.linalg.pinv", a, rtol=cutoff), b),
-    "expm": function("linalg.expm"),
+    # By default it is NaN from a norm of 350,000, which stiff rate matrices pass.
+    "expm": function("linalg.expm", max_squarings=40),
     "eig": _eig,
     "eigvals": lambda a: call("in_parts", call("jnp.linalg.eigvals", a)),
     "fft": lambda *parts: call("in_parts", call("jnp.fft.fft", call("lax.complex", *parts))),

@@ -7,7 +7,7 @@ import numpy as np
 from adbench.program.expansions.terms import Term, repeat, repeat_while
 
 _DEGREE = 18
-_MOST_SQUARINGS = 24
+_MOST_SQUARINGS = 42
 
 
 def expm(a: Term, branchless: bool = False) -> Term:
