@@ -91,7 +91,8 @@ def may_depend(item: Any, depth: int = _DEEPEST) -> bool:
     elif _is_from(item, "adbench"):  # it stands in for an object that would hold a tracer
         return item is not UNDEFINED
     else:
-        parts = getattr(item, "__dict__", {}).values()
+        slots = [getattr(item, name, None) for name in getattr(type(item), "__slots__", ())]
+        parts = [*getattr(item, "__dict__", {}).values(), *slots]
     return any(may_depend(part, depth - 1) for part in parts)
 
 
@@ -125,6 +126,10 @@ def call(function: Any) -> Any:
         return lambda *args, **kwargs: None
     if function is hasattr or function is type:
         return lambda item, *rest: function(of_numpy_type(item), *rest)
+    if function is setattr:
+        return lambda holder, name, new: setattr(_hook("Target")(holder), name, new)
+    if function is getattr:
+        return _attribute
     if function is next:
         current().scope.irreversible = "Advancing an iterator"
     if function is len or function is iter or function is next:
@@ -143,6 +148,8 @@ def call(function: Any) -> Any:
         unbound: Any = function.__func__
     elif owner is not None and not isinstance(owner, ModuleType):
         unbound = getattr(type(owner), name, None)
+        if isinstance(unbound, FunctionType):  # it overrides this compiled method, which came from `super()`
+            unbound = None
     else:
         owner, unbound = function, type(function).__call__
     if translation_of(unbound):
@@ -154,6 +161,19 @@ def call(function: Any) -> Any:
     if may_rewrite(inner) and not inspect.isgeneratorfunction(inner):
         return call(MethodType(inner, owner) if isinstance(function, MethodType) else inner)  # type: ignore[arg-type]
     return functools.partial(_untranslated, function)
+
+
+def _hook(name: str) -> Any:
+    return getattr(current().hooks, name)
+
+
+def _attribute(holder: Any, name: str, *default: Any) -> Any:
+    try:
+        return _hook("attribute")(holder, name)
+    except AttributeError:
+        if default:
+            return default[0]
+        raise
 
 
 def _is_from(item: Any, *packages: str) -> bool:

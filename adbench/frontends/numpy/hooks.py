@@ -292,6 +292,10 @@ class Target:
             return
         if isinstance(holder, Tracer | np.ndarray):
             refuse(f"Setting `.{label}` of an array", "Use .reshape() or an index.")
+        described = getattr(type(holder), label, None)
+        if isinstance(described, property) and may_rewrite(described.fset):
+            call(described.fset)(holder, new)
+            return
         stored = getattr(holder, "__dict__", None)
         current().touch(Entry(stored, label) if isinstance(stored, dict) else Attribute(holder, label))
         name(new, label)

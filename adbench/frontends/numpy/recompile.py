@@ -1,5 +1,7 @@
 """Make the rewritten twin of a user's function, which shares its globals, closure and defaults."""
 
+import __future__
+
 import ast
 import functools
 import itertools
@@ -80,7 +82,8 @@ def _twin(code: CodeType, file: str, _identity: int) -> Twin | None:
         body = statements(f"class _______{owner}:\n BODY", node, BODY=body)
     free = ", ".join([HOOKS, *code.co_freevars])
     module = ast.Module(statements(f"def _ad_scope({free}):\n BODY", node, BODY=body), [])
-    compiled = compile(ast.fix_missing_locations(module), file, "exec", dont_inherit=True)
+    flags = code.co_flags & __future__.annotations.compiler_flag
+    compiled = compile(ast.fix_missing_locations(module), file, "exec", flags, dont_inherit=True)
     while compiled.co_name != _NAME:
         compiled = next(each for each in compiled.co_consts if isinstance(each, CodeType))
     return Twin(compiled.replace(co_name=code.co_name, co_qualname=code.co_qualname), numbers)

@@ -73,10 +73,11 @@ class Attribute(_PythonSlot):
         return getattr(self.holder, self.name, UNDEFINED)
 
     def restore(self, saved: Any) -> None:
+        kind: Any = type if isinstance(self.holder, type) else object
         if saved is not UNDEFINED:
-            object.__setattr__(self.holder, self.name, saved)
+            kind.__setattr__(self.holder, self.name, saved)
         elif hasattr(self.holder, self.name):
-            object.__delattr__(self.holder, self.name)
+            kind.__delattr__(self.holder, self.name)
 
 
 class Cell(_PythonSlot):

@@ -17,6 +17,7 @@ from adbench.frontends.numpy.library import (  # noqa: F401
     linalg,
     matrix_functions,
     numerics,
+    peaks,
     polynomials,
     products,
     python,
@@ -37,6 +38,7 @@ OPTIONAL = {
     "scipy.sparse": "sparse",
     "scipy.spatial": "distances",
     "scipy.stats": "samples",
+    "sklearn.utils.validation": "validation",
 }
 
 

@@ -10,9 +10,9 @@ from adbench.frontends.numpy.branches import choose
 from adbench.frontends.numpy.calls import call
 from adbench.frontends.numpy.failures import fails_if
 from adbench.frontends.numpy.library.arguments import converted
-from adbench.frontends.numpy.library.elementwise import stop_gradient
 from adbench.frontends.numpy.library.guards import always
 from adbench.frontends.numpy.library.linalg import cholesky, solve_triangular
+from adbench.frontends.numpy.tracer import apply
 
 # SciPy takes an eigenvalue for zero below this share of the largest.
 _NEGLIGIBLE = 1e6 * np.finfo(float).eps
@@ -60,7 +60,7 @@ def measured(points: Any, cov: Any, allow_singular: bool) -> Measures:
 
 
 def _has_full_rank(cov: Any) -> Any:
-    spectrum = np.linalg.eigvalsh(stop_gradient(cov))
+    spectrum = np.linalg.eigvalsh(apply("detach", cov))
     return spectrum[0] > _NEGLIGIBLE * spectrum[-1]
 
 
@@ -76,8 +76,7 @@ def _singular(points: Any, cov: Any) -> Measures:
     Single eigenvectors have no derivative where eigenvalues repeat, as the zeros do, but that span has. So
     the eigenvectors are held, and the span follows the matrix by Newton steps, one for each order.
     """
-    spectrum, vectors = np.linalg.eigh(stop_gradient(cov))
-    spectrum, vectors = stop_gradient((spectrum, vectors))
+    spectrum, vectors = np.linalg.eigh(apply("detach", cov))
     zero = _NEGLIGIBLE * abs(spectrum).max()
     fails_if(lambda: spectrum[0] < -zero, ValueError)
     kept = spectrum > zero

@@ -16,6 +16,7 @@ from adbench.frontends.numpy.library.elementwise import where
 from adbench.frontends.numpy.library.families import LOG_2, LOG_PI, LOG_ROOT_2PI, Family
 from adbench.frontends.numpy.library.guards import applied_where, guarded
 from adbench.frontends.numpy.library.limits import divided_limit, polynomial
+from adbench.frontends.numpy.library.peaks import log_poisson_mixture
 from adbench.frontends.numpy.library.special import log_difference
 
 
@@ -124,6 +125,22 @@ def _pearson_kernel(z: Any, skew: Any) -> Any:
     return guarded(skewed, shifted_gamma(z, guarded(skewed, skew, 1.0)), -0.5 * z**2 - LOG_ROOT_2PI)
 
 
+def _noncentral_f_kernel(z: Any, n: Any, m: Any, nc: Any) -> Any:
+    def mixture(z: Any) -> Any:
+        odds, first, second = n / m * z, n / 2, m / 2
+        pull = nc / 2 * odds / (1 + odds)
+        peak = (pull - first + np.sqrt((pull - first) ** 2 + 4 * pull * (first + second))) / 2
+
+        def log_term(j: Any) -> Any:
+            shape = first[..., None] + j
+            return -shape * np.log1p(1 / odds)[..., None] - sp.betaln(shape, second[..., None])
+
+        return log_poisson_mixture(nc / 2, log_term, peak) - second * np.log1p(odds) - np.log(z)
+
+    at_zero = where(n == 2, -nc / 2, where(n < 2, np.inf, -np.inf))
+    return applied_where(z != 0, [z], mixture, lambda: at_zero, [1.0])
+
+
 def _skellam_kernel(k: Any, first: Any, second: Any) -> Any:
     bessel = np.log(sp.ive(abs(k), 2 * np.sqrt(first * second)))
     return k / 2 * np.log(first / second) - (np.sqrt(first) - np.sqrt(second)) ** 2 + bessel
@@ -203,6 +220,7 @@ FAMILIES: dict[str, Family] = {
     ),
     "genhyperbolic": Family(_hyperbolic_kernel, _hyperbolic_normaliser),
     "pearson3": Family(_pearson_kernel),
+    "ncf": Family(_noncentral_f_kernel),
     "kstwobign": Family(_kolmogorov_kernel),
     "nbinom": Family(
         cdf=lambda k, n, p: sp.betainc(n, k + 1, p), sf=lambda k, n, p: sp.betainc(k + 1, n, 1 - p)

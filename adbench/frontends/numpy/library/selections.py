@@ -257,7 +257,8 @@ def handle(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     is_first = bool(args) and isinstance(args[0], Selection)
     if function in (operator.getitem, operator.setitem, np.place) and not is_first:
         return TRANSLATIONS[function].implementation(*args, **kwargs)
-    if function is np.append:
+    is_freezing = getattr(function, "__qualname__", "") in ("rv_generic.__call__", "rv_generic.freeze")
+    if function is np.append or is_freezing:
         return TRANSLATIONS[function].implementation(*args, **kwargs)
     if function in _OTHERS and (is_first or _OTHERS[function] is _product):
         return _OTHERS[function](*args, **kwargs)

@@ -133,6 +133,7 @@ for _function in (np.atleast_1d, np.atleast_2d, np.atleast_3d):
     translates(_function)(_on_each(_changes_unit_axes(_function)))
 for _function in (
     *(np.shape, np.ndim, np.size, np.isscalar, np.iterable, np.result_type, np.isrealobj, np.iscomplexobj),
+    np.common_type,
     *(np.zeros_like, np.ones_like, np.triu_indices_from, np.tril_indices_from, np.diag_indices_from),
 ):
     translates(_function)(_asks(_function))

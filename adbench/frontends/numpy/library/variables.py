@@ -14,6 +14,7 @@ from adbench.frontends.numpy.library.arguments import converted
 from adbench.frontends.numpy.library.distributions import ends_of, is_end, is_whole, moved_inside, settled
 from adbench.frontends.numpy.library.guards import both, filled, guarded
 from adbench.frontends.numpy.library.lazy import private
+from adbench.frontends.numpy.library.special import log_difference
 from adbench.frontends.numpy.registry import translates
 
 _FUNCTIONS = ("logpdf", "pdf", "logpmf", "pmf", "_logcdf1", "_cdf1", "_logccdf1", "_ccdf1")
@@ -70,6 +71,27 @@ def _function(original: Callable[..., Any]) -> Callable[..., Any]:
         return guarded(~variable._invalid, result, np.nan)[()]
 
     return evaluate
+
+
+@translates(*private("scipy.stats", "Normal._logcdf2_subtraction"))
+def log_mass(variable: Any, x: Any, y: Any, **parameters: Any) -> Any:
+    """Of the interval from x up to y, for `stats.truncate`. SciPy's way leads through complex numbers."""
+    low, high = call(variable._support)(**parameters)
+
+    def tail(name: str, at: Any) -> Any:
+        below, above = at <= low, at >= high
+        z = moved_inside(both(~below, ~above), at, low, high, False)
+        result = np.real(
+            call(getattr(variable, f"_{name}_dispatch"))(filled(z, *parameters.values()), **parameters)
+        )
+        return guarded(~above, guarded(~below, result, ends_of(name)[0]), ends_of(name)[1])
+
+    x, y = converted(x, float), converted(y, float)
+    left = tail("logcdf", x) < -0.6173
+    return log_difference(
+        np.where(left, tail("logcdf", y), tail("logccdf", x)),
+        np.where(left, tail("logcdf", x), tail("logccdf", y)),
+    )
 
 
 for _name in _FUNCTIONS:

@@ -10,6 +10,7 @@ from adbench.frontends.numpy.library.formulas import FAMILIES
 from adbench.frontends.numpy.recording import capture
 from adbench.problem.definition import Function
 from adbench.program.interpreter import evaluate
+from tests.frontends.numpy.library import harness
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -18,9 +19,7 @@ SHAPES = {name: shapes for name, shapes in (distcont + distdiscrete)[::-1] if is
 SHAPES.pop("poisson_binom", None)  # its shape is a vector, so it is among `cases`
 CONTINUOUS = sorted(name for name in SHAPES if isinstance(getattr(stats, name), stats.rv_continuous))
 EVERYDAY = "beta betabinom burr12 chi2 expon f gamma geom gompertz invgauss poisson triang weibull_min"
-QUICK = sorted(
-    (FAMILIES.keys() | set(EVERYDAY.split())) & SHAPES.keys() - {"genhyperbolic", "geninvgauss", "skellam"}
-)
+QUICK = sorted((FAMILIES.keys() | set(EVERYDAY.split())) & SHAPES.keys())
 METHODS = ("logpdf", "pdf", "cdf", "sf", "logcdf", "logsf", "ppf", "isf")
 POINTS = np.array([-np.inf, -6, -1.5, -0.5, 0, 1e-3, 0.25, 0.6, 1, 2, 3, 3.5, 7, 8, np.inf, np.nan])
 SHARES = np.array([-0.1, 0, 1e-4, 0.2, 0.5, 0.9, 1, 1.1, np.nan])
@@ -99,3 +98,18 @@ def test_nine_in_ten_continuous_log_densities_translate():
 @pytest.mark.parametrize("name", sorted(SHAPES.keys() - {"levy_stable", "studentized_range", "kstwo"}))
 def test_every_method_is_right_or_refused(name, method):
     translates(name, method)
+
+
+def density_case(name):
+    shapes = "".join(f"{each} * (1 + s / 50), " for each in SHAPES[name])
+    return f"stats.{name}.pdf([-9, -0.7, 0.13, 0.3, 0.8, 1.1, 1.4, 2.5, 7, 30], {shapes}s / 9, t / 2)"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("backend", ["torch", "reversediff"])
+def test_points_outside_the_support_put_no_nan_into_gradients(backend, require, pool):
+    """Less those whose shapes need a derivative that a backend may lack, and one whose formula overflows."""
+    require(backend)
+    lacking = ("argus", "genhyperbolic", "geninvgauss", "ncx2", "exponpow")
+    cases = [density_case(name) for name in CONTINUOUS if name not in lacking and translates(name, "pdf")]
+    assert harness.faults(backend, cases, pool) == {}

@@ -36,7 +36,8 @@ def test_every_translation_has_a_case(monkeypatch):
     for case in [*cases.NUMPY, *cases.OTHERS, *cases.REFUSED]:
         with suppress(UntranslatableError):
             capture(harness.problem_of(case))
-    assert sorted(map(registry.public_name, registry.TRANSLATIONS.keys() - reached)) == []
+    missed = map(registry.public_name, registry.TRANSLATIONS.keys() - reached)
+    assert sorted(name for name in missed if not name.startswith("sklearn")) == []  # see test_libraries.py
 
 
 def test_the_documented_tables_are_current():

@@ -37,7 +37,6 @@ FUNCTIONS = {
     for name, function in sorted(vars(module).items(), reverse=True)
     if isinstance(function, np.ufunc) and not function.signature and translation_of(function)
     if any(set(types.partition("-")[0]) == {"d"} for types in function.types) and name == function.__name__
-    if name not in ("iv", "ive", "kv", "kve")
 }
 # Those that are not ufuncs, with the number of their arrays.
 ARITIES = {
@@ -51,6 +50,7 @@ FUNCTIONS |= {function.__name__: function for function in ARITIES}
 WITHOUT_LIMITS = (
     "binom boxcox boxcox1p comb fdtr fdtrc inv_boxcox inv_boxcox1p poch powm1 pseudo_huber rgamma"
 )
+BESSEL = ("iv", "jve", "k0e", "k1e", "kn", "log_wright_bessel", "wright_bessel", "yn", "yve")
 
 
 def operands(count):
@@ -92,9 +92,13 @@ def faults(name):
 
 def is_excused(name, operands, ours, theirs):
     if np.isnan(operands).any():  # a NaN has no sign, and SciPy sometimes returns before it has seen one
-        return np.isnan(ours) or name in ("signbit", "copysign", "beta")
+        return np.isnan(ours) or name in ("signbit", "copysign", "beta", "kn")
     if np.isinf(ours) and np.isinf(theirs):  # at a pole either sign is as good
         return name in ("beta", "poch", "powm1")
+    if name in BESSEL and (
+        operands[-1] == 0 or np.isinf(operands).any()
+    ):  # one of the two gives up at a pole
+        return not (np.isfinite(ours) and np.isfinite(theirs))
     return np.isinf(operands).any() and name in WITHOUT_LIMITS.split()
 
 
