@@ -49,3 +49,11 @@ class UnavailableError(BackendError):
     """The runtime is not installed. The message holds the remedy."""
 
     verdict = "unavailable"
+
+
+class EndlessLoopError(AdbenchError):
+    """A `while` loop did not end at this point."""
+
+
+class SolverError(EndlessLoopError):
+    """A solver failed at this point, or would not have ended soon."""

@@ -91,6 +91,13 @@ class Block:
                 yield from block.reads()
         yield from self.results
 
+    def outer_reads(self) -> list[Value]:
+        """What it reads and does not define, constants included, in order of first use."""
+        own = set(self.parameters)
+        for node in self.walk():
+            own.update(node.outputs, *(block.parameters for block in node.blocks))
+        return [value for value in dict.fromkeys(self.reads()) if value not in own]
+
 
 @dataclass(eq=False, slots=True)
 class Program:

@@ -8,9 +8,9 @@ stops with an AttributeError until it has one.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, product
 
-from adbench.program.graph import Block, Node, Value
+from adbench.program.graph import Block, Node, Shape, Value
 
 # Gives a block with only these results and what they need, and adds all that it reads to the set.
 Pruner = Callable[[Block, Sequence[Value], set[Value]], Block]
@@ -179,7 +179,87 @@ class While(Loop):
         yield from super().faults(node)
 
 
-HOLDERS: dict[str, Holder] = {"cond": Branch(), "scan": Scan(), "while": While()}
+class Solver(Holder):
+    """Its one block is a function with one result, and its one output is a mathematical solution.
+
+    How often the block runs is each backend's own affair. The params `rtol` and `atol` are the accuracy that
+    the user asked for. Where there is no solution the output is NaN.
+    """
+
+    repeats, decision, remedy = True, "the solver's steps", ""
+
+    def flows(self, node: Node) -> Iterator[tuple[Value, Value]]:
+        # Where the block is evaluated depends on everything that the solver is given.
+        return product(self.deciders(node), (*node.blocks[0].parameters, *node.outputs))
+
+    def deciders(self, node: Node) -> tuple[Value, ...]:
+        return (*node.inputs, *node.blocks[0].outer_reads())
+
+    def prune(self, node: Node, live: set[Value], pruned: Pruner) -> Node:
+        return replace(node, blocks=(pruned(node.blocks[0], node.blocks[0].results, live),))
+
+    @abstractmethod
+    def signature(self, node: Node) -> tuple[list[Shape], list[Shape], Shape, Shape]:
+        """The shapes that its inputs, its block's parameters, that block's result and its output must have."""
+
+    def faults(self, node: Node) -> Iterator[str]:
+        if len(node.blocks) != 1 or not (node.inputs and node.outputs and node.params.keys() >= {"rtol", "atol"}):
+            yield "it should have one block, inputs, an output and two tolerances"
+            return
+        (block,), (inputs, parameters, result, output) = node.blocks, self.signature(node)
+        yield from mismatch("its inputs", node.inputs, [Value(shape) for shape in inputs])
+        yield from mismatch("its function's parameters", block.parameters, [Value(s) for s in parameters])
+        yield from mismatch("its function's result", block.results, [Value(result)])
+        yield from mismatch("its output", node.outputs, [Value(output)])
+
+
+class Ode(Solver):
+    """`ode`: inputs (start, times), and a block from (t, y) to dy/dt. The output has y at each time as a row.
+
+    y is a vector that is `start` at the first time. There are at least two times, which rise or fall.
+    `atol` is a number or a tuple with one for each entry. `max_step` bounds a step, and may be infinite.
+    `implicit` asks for an implicit method, and `stiff` says that no other will do.
+    """
+
+    noun = "ODE solve"
+
+    def signature(self, node: Node) -> tuple[list[Shape], list[Shape], Shape, Shape]:
+        state, count = (node.inputs[0].size,), max(node.inputs[-1].size, 2)
+        return [state, (count,)], [(), state], state, (count, *state)
+
+
+class Quad(Solver):
+    """`quad`: inputs (low, high), both finite, and a block from t to a scalar or a vector, to be integrated."""
+
+    noun = "integral"
+
+    def signature(self, node: Node) -> tuple[list[Shape], list[Shape], Shape, Shape]:
+        shape = node.outputs[0].shape[:1]
+        return [(), ()], [()], shape, shape
+
+
+class Root(Solver):
+    """`root`: a block from a scalar or a vector to the same, and the output at which that is zero.
+
+    With inputs (low, high) it is the scalar between them. With inputs (guess,) it is the one that Newton's
+    method reaches from there, halving each step until the residual falls.
+    """
+
+    noun = "root search"
+
+    def signature(self, node: Node) -> tuple[list[Shape], list[Shape], Shape, Shape]:
+        shape = node.inputs[0].shape[:1] if len(node.inputs) == 1 else ()
+        return [shape] * min(len(node.inputs), 2), [shape], shape, shape
+
+
+HOLDERS: dict[str, Holder] = {
+    "cond": Branch(),
+    "scan": Scan(),
+    "while": While(),
+    "ode": Ode(),
+    "quad": Quad(),
+    "root": Root(),
+}
 
 
 def holder(node: Node) -> Holder:
@@ -195,11 +275,24 @@ def is_loop(node: Node) -> bool:
     return bool(node.blocks) and isinstance(holder(node), Loop)
 
 
+def is_solver(node: Node) -> bool:
+    return bool(node.blocks) and isinstance(holder(node), Solver)
+
+
+def solvers(block: Block) -> list[Node]:
+    return [node for node in block.walk() if is_solver(node)]
+
+
+def named(node: Node) -> str:
+    """A node that holds blocks, to follow "the"."""
+    return f"{holder(node).noun} at {node.source}" if node.source else holder(node).noun
+
+
 def carried(loop: Node) -> int:
     """How many values a loop passes from one trip to the next."""
     kind = holder(loop)
     if not isinstance(kind, Loop):
-        raise TypeError(f"The {kind.noun} at {loop.source} is not a loop.")
+        raise TypeError(f"The {named(loop)} is not a loop.")
     return kind.carried(loop)
 
 

@@ -1,17 +1,23 @@
 """Run a program. The base class does so in float64; a subclass brings its own arithmetic."""
 
-from collections.abc import Sequence
+import functools
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from adbench.errors import AdbenchError
+from adbench.errors import EndlessLoopError
+from adbench.program import solving
+from adbench.program.facts import Kind
+from adbench.program.flattening import flattened, is_straight
 from adbench.program.graph import Block, Node, Program, Value
 from adbench.program.primitives import PRIMITIVES
 
+__all__ = ["EndlessLoopError", "Interpreter", "evaluate"]
 
-class EndlessLoopError(AdbenchError):
-    """A `while` loop did not end at this point."""
+# On scalars these are ten times quicker than NumPy's functions.
+_OPERATORS = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv, "negative": operator.neg}
 
 
 class Interpreter:
@@ -83,6 +89,34 @@ class Interpreter:
                 return carry
             carry = self.run_block(body, carry)
         raise EndlessLoopError(f"The while loop at {node.source} did not end in {self.max_trips:,} trips.")
+
+    def run_solver(self, node: Node, inputs: list[Any]) -> list[Any]:
+        return [self.solve(node, inputs).value]
+
+    run_ode = run_quad = run_root = run_solver
+
+    def solve(self, node: Node, inputs: list[Any]) -> solving.Solution:
+        return solving.solve(node, self.function(node.blocks[0]), inputs)
+
+    def function(self, block: Block) -> Callable[..., Any]:
+        """A solver's block as a function of its parameters. Its many runs are no part of a watched walk."""
+        outer = {value: self.read(value) for value in block.outer_reads()}
+        if is_straight(block):
+            return functools.partial(flattened(block, _kernel), *outer.values())
+        inner = self.inner()
+        inner.values.update(outer)
+        return lambda *arguments: inner.run_block(block, arguments)[0]
+
+    def inner(self) -> "Interpreter":
+        """What runs the branches, loops and solvers inside a solver's block."""
+        return Interpreter()
+
+
+def _kernel(node: Node) -> Callable[..., Any]:
+    primitive = PRIMITIVES[node.op]
+    if primitive.kind is Kind.FACTORISATION:
+        return lambda *inputs: Interpreter().apply(node, list(inputs))
+    return _OPERATORS.get(node.op) or functools.partial(primitive.numpy, **node.params)
 
 
 def evaluate(program: Program, x: np.ndarray) -> np.ndarray:
