@@ -37,6 +37,7 @@ class Code:
     data_changes: bool = False
     # For each of the program's `inputs`, the entry of `data` that the function reads it from, or "".
     inputs: tuple[str, ...] = ()
+    note: str = ""  # for the row, such as which method solves an ODE
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ class Server:
         for argument in arguments:
             self.cuts[handle].append((slice(start, start + argument.size), argument.shape))
             start += argument.size
-        return wall, lost, memory.read() if memory else 0, call.note
+        return wall, lost, memory.read() if memory else 0, f"{call.note} {self.codes[code].note}".strip()
 
     def evaluate(self, handle: int, *arguments: Any) -> tuple[Any, Any]:
         value, result = self.calls[handle].evaluate(*arguments)

@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from adbench.errors import AdbenchError, TranslationError, UntranslatableError
+from adbench.errors import AdbenchError, InputError, TranslationError, UntranslatableError
 from adbench.frontends.origin import defined_at, located
 from adbench.frontends.translation import Translation
 from adbench.problem.definition import Problem
+from adbench.program.accuracy import within_slack
 from adbench.program.graph import Node, Program, Value
+from adbench.program.holders import named, solvers
 from adbench.program.interpreter import EndlessLoopError, Interpreter
 
 _AGREEMENT = 1e-8
@@ -126,7 +128,7 @@ class _Trial:
             # Which non-finite value an overflow leaves depends on guards that capture proved idle.
             gaps[~np.isfinite(run.result) & (run is not self._start or ~np.isfinite(theirs))] = 0
         wrong = abs(gaps) > allowed
-        if not wrong.any():
+        if not wrong.any() or self._is_solvers_doing(run, np.where(wrong, gaps, 0.0), theirs):
             return
         again = self._theirs(run.x)
         if again is None or again.shape != theirs.shape or (abs(_gaps(theirs, again)) > allowed).any():
@@ -141,6 +143,22 @@ class _Trial:
         if wrong.any() and not self._fades_out(run, theirs):
             worst = np.argmax(np.where(wrong, abs(gaps), 0))
             raise self._mistranslated(run, repr(float(theirs[worst])), repr(float(run.result[worst])))
+
+    def _is_solvers_doing(self, run: _Run, gaps: np.ndarray, theirs: np.ndarray) -> bool:
+        """Whether their solver is only inexact, or has failed away from x0. Raises if it has failed at x0."""
+        assert run.result is not None
+        program = self._translation.program
+        if not (nodes := solvers(program.body)):
+            return False
+        if within_slack(program, run.x, run.result, gaps).all() or run is not self._start:
+            return True
+        worst = np.argmax(abs(gaps))
+        raise InputError(
+            f"At x0 {self._problem.name} gives {float(theirs[worst])!r}, but with the exact solution of the "
+            f"{named(nodes[0])} it gives {float(run.result[worst])!r}, which the solver's tolerances do not explain. "
+            "Its solver may have failed, stepped over a narrow pulse or found another root. "
+            "Tighten its tolerances, bound its step, or give it a closer guess."
+        )
 
     def _is_rounding(self, run: _Run, gaps: np.ndarray) -> np.ndarray:
         """Which gaps ill-conditioning explains. A fault stays as it is when x or the data barely move."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from adbench.errors import EndlessLoopError
+from adbench.errors import EndlessLoopError, InputError, SolverError
 from adbench.program import solving
 from adbench.program.graph import Node, Program
 from adbench.program.holders import named, solvers
@@ -34,18 +34,23 @@ class _Survey(Interpreter):
         return _Survey(self._found)
 
 
-def survey(program: Program, x0: np.ndarray) -> None:
-    """Set each solver's `stiff` and `most_calls` by how it does at x0. Raises `SolverError` if one fails."""
+def surveyed(program: Program, x0: np.ndarray) -> Program:
+    """Set each solver's `stiff` and `most_calls` by how it does at x0, and add notes that say so."""
+    if not (nodes := solvers(program.body)):
+        return program
     found: dict[Node, tuple[int, float]] = {}
-    _Survey(found).run(program, x0)
+    try:
+        _Survey(found).run(program, x0)
+    except SolverError as error:
+        raise InputError(f"{error} That is at x0: choose one where it succeeds, or change the call.") from None
     for node, (calls, steps) in found.items():
         node.params = node.params | {"most_calls": max(_FEWEST_CALLS, _GROWTH * calls)}
         if steps > solving.STIFF_STEPS / 2:
             node.params |= {"stiff": True, "implicit": True}
+    return replace(program, notes=tuple(dict.fromkeys([*program.notes, *map(_described, nodes)])))
 
 
-def describe(node: Node) -> str:
-    """A sentence for the report."""
+def _described(node: Node) -> str:
     stiff = " It is stiff at x0." if node.params.get("stiff") else ""
     return (
         f"The {named(node)} runs at rtol={node.params['rtol']:.2g} and atol={np.max(node.params['atol']):.2g}, "
@@ -56,7 +61,7 @@ def describe(node: Node) -> str:
 def permitted_error(node: Node, solution: solving.Solution, inputs: list[Any]) -> np.ndarray:
     """How far each entry of a solver's output may be from the solution, before `SAFETY`."""
     params, size = node.params, np.nan_to_num(abs(solution.value))
-    size = size.max() + 0 * size if node.op == "quad" else size
+    size = size.max() + 0 * size if node.op != "ode" else size
     error = np.asarray(params["atol"]) + max(params["rtol"], solving.ACCURACY) * size
     if node.op == "ode" and np.isfinite(solution.value).all():
         error = error * _accumulation(node, solution, error, *inputs)

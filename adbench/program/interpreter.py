@@ -93,7 +93,10 @@ class Interpreter:
     def run_solver(self, node: Node, inputs: list[Any]) -> list[Any]:
         return [self.solve(node, inputs).value]
 
-    run_ode = run_quad = run_root = run_solver
+    def run_ode(self, node: Node, inputs: list[Any]) -> list[Any]:
+        return self.run_solver(node, inputs)
+
+    run_quad = run_root = run_ode
 
     def solve(self, node: Node, inputs: list[Any]) -> solving.Solution:
         return solving.solve(node, self.function(node.blocks[0]), inputs)

@@ -121,10 +121,12 @@ class Planner:
         for _ in range(_MOST_TRIALS):
             clock.check()
             ahead = times[-1 if dense else row] - t
-            lands = abs(ahead) <= 1.1 * size
+            lands = bool(abs(ahead) <= 1.1 * size)
             whole = self._collocate(_RADAU, t, state, ahead if lands else np.copysign(size, span))
             tried = abs(whole.length)
-            if any(before.first_change(sides) is not None for sides in whole.sides):
+            # A switch may fall on one of the times, which leaves a step of no length.
+            empty = lands and tried <= 1e-12 * abs(t)
+            if not empty and any(before.first_change(sides) is not None for sides in whole.sides):
                 whole, lands = self._to_switch(t, state, whole.length, before) or Step(_GAUSS, tried, state), False
             error, accepted = self._tested(whole, t, state, dense)
             factor = min(0.8 * (_HALVES_GAIN / max(error, 1e-9)) ** (1 / 9), 5.0)
@@ -138,7 +140,8 @@ class Planner:
                 step.lands = lands and step is accepted[-1]
                 end = times[-1 if dense else row] if step.lands else t + step.length
                 reached = row + int(np.sum((end - times[row:]) * span > 0)) + step.lands
-                before = self._beyond(step, t, state) if step.switch else step.sides[-1]
+                if not empty:
+                    before = self._beyond(step, t, state) if step.switch else step.sides[-1]
                 step.rows, step.sides, row = range(row, reached), [], reached
                 t, state = end, state + step.change()
                 steps.append(step)
@@ -155,7 +158,7 @@ class Planner:
         """The step's error over the tolerance, and what is good enough: itself, its halves, or nothing."""
         if whole.inverse is None:
             return np.inf, []
-        if abs(whole.length) <= 1e-13 * abs(t):
+        if abs(whole.length) <= 1e-12 * abs(t):
             return 0.0, [whole]
         half = whole.length / 2
         guess = np.array([whole.change(share / 2) for share in _RADAU.nodes])

@@ -118,6 +118,10 @@ class Neighbourhood(ABC):
     def rounding(self, directions: Directions, sample: int, inherent: bool) -> np.ndarray:
         """One sample of how far float64 rounding moves a derivative. See `noise.NoisyMachine`."""
 
+    def slack(self, directions: Directions, sample: int) -> np.ndarray | None:
+        """One sample of how far its solvers' tolerances let a derivative move. None if it has no solver."""
+        return None
+
     @abstractmethod
     def at(self, x: np.ndarray) -> "Neighbourhood":
         """The same function near another point."""

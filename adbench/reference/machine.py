@@ -1,12 +1,16 @@
 """Run a program in high precision: once at a point, and then at points a tiny step from it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import gmpy2
 import numpy as np
 
 from adbench.program.facts import Kind
+from adbench.program.flattening import flattened, is_straight
+from adbench.reference.functions import Function, Held, is_switch
+from adbench.reference.solvers import Plan
 from adbench.program.graph import Block, Node, Program, Value
 from adbench.program.interpreter import EndlessLoopError, Interpreter
 from adbench.program.primitives import PRIMITIVES
@@ -39,6 +43,9 @@ class Machine(Interpreter):
         self.program, self.bits, self.paired = program, bits, paired
         self.starting = True
         self.held: dict[Any, Any] = {}
+        # Machines at one point share their solvers' plans, or their results could not be compared.
+        self.plans: dict[Any, Plan] = {}
+        self._functions: dict[Node, Function] = {}
         self._constants = {} if constants is None else constants
         self._kernels: dict[Node, Callable[..., Any]] = {}
         self._trips: list[int] = []
@@ -176,6 +183,49 @@ class Machine(Interpreter):
         results = super().run_while(node, carry)
         self._trips.pop()
         return results
+
+    def run_solver(self, node: Node, inputs: list[Any]) -> list[Any]:
+        plan, f, inputs = self.planned(node, inputs)
+        return [plan.solve(f, inputs)]
+
+    def planned(self, node: Node, inputs: list[Any]) -> tuple[Plan, Function, list[Any]]:
+        """A solver's plan for this trip of every loop, with its function and its inputs in MPFR."""
+        if node not in self._functions:
+            self._functions[node] = Machine(self.program, self.bits)._function(node)
+        inputs, outer = [PRECISE.lift(each) for each in inputs], self._functions[node].outer
+        f = replace(
+            self._functions[node],
+            outer=[PRECISE.lift(self.read(v)) if v.dtype == "float" else self.read(v) for v in outer],
+        )
+        if (key := (node, *self._trips)) not in self.plans:
+            self.plans[key] = Plan(f, inputs)
+        return self.plans[key], f, inputs
+
+    def _function(self, solver: Node) -> Function:
+        """Give this machine over to a solver's block. The result's `outer` still holds values, not numbers."""
+        (block,), seen = solver.blocks, list[tuple[Node, Sequence[Any]]]()
+        outer = block.outer_reads()
+
+        def watched(node: Node) -> Callable[..., Any]:
+            function = self.compile(node)
+
+            def watch(*inputs: Any) -> Any:
+                seen.append((node, inputs))
+                return function(*inputs)
+
+            return watch if is_switch(node) else function
+
+        self._kernels = {node: watched(node) for node in block.walk() if not node.blocks}
+        straight = flattened(block, self._kernels.__getitem__) if is_straight(block) else None
+
+        def run(held: Held, *values: Any) -> Any:
+            self.held, self.plans, self.starting, self._trips = held, held, not held, [0]
+            if straight:
+                return straight(*values)
+            self.values = dict(zip(outer, values))
+            return self.run_block(block, values[len(outer) :])[0]
+
+        return Function(solver, run, seen, outer)
 
     def stack(self, rows: Sequence[Any]) -> Any:
         if self.paired and any(type(row) is not bool and is_precise(row) for row in rows):

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from adbench.program.graph import Node, Program, Value
+from adbench.program.holders import solvers
 from adbench.reference import pairs
 from adbench.reference.differences import Directions, PreciseNeighbourhood, Rung, difference, scaled_ladder
 from adbench.reference.machine import Machine
 from adbench.reference.noise import NoisyMachine
+from adbench.reference.slack import LooseMachine, shrink
 from adbench.reference.work import Work, estimate
 
 
@@ -19,6 +21,7 @@ class Reference:
         self.program = program
         self.work: Work = estimate(program, x)
         self.paired = self.work.needs_pairs
+        self.has_solvers = bool(solvers(program.body))
         self.constants: dict[Value, Any] = {}
 
     def near(self, x: np.ndarray) -> "ProgramNeighbourhood":
@@ -36,6 +39,7 @@ class ProgramNeighbourhood(PreciseNeighbourhood):
             else "differences in 256 bits or more"
         )
         self._machines: dict[Any, tuple[Machine, np.ndarray]] = {}
+        self._plans: dict[Any, Any] = {}
 
     def ladder(self, order: int, directions: Directions) -> list[Rung]:
         if not self.reference.paired:
@@ -69,7 +73,8 @@ class ProgramNeighbourhood(PreciseNeighbourhood):
             reference = self.reference
             bits = pairs.WORKING_BITS if reference.paired else rung.bits
             setting = reference.program, bits, reference.paired, reference.constants
-            machine = Machine(*setting) if variant is None else NoisyMachine(*setting, *variant)
+            machine = Machine(*setting) if variant is None else variant[0](*setting, *variant[1:])
+            machine.plans = self._plans
             if reference.paired:  # a noisy one holds several arrays for each of the program's
                 self._machines = {key: kept for key, kept in self._machines.items() if key[1] is None}
             self._machines[key] = machine, machine.start(self.x)
@@ -78,16 +83,23 @@ class ProgramNeighbourhood(PreciseNeighbourhood):
 
     def rounding(self, directions: Directions, sample: int, inherent: bool) -> np.ndarray:
         def measure() -> np.ndarray:
-            moved = abs(self.estimate(directions, (sample, inherent)) - self.quick(directions).value)
+            moved = abs(self.estimate(directions, (NoisyMachine, sample, inherent)) - self.quick(directions).value)
             return np.where(np.isnan(moved), np.inf, moved)
 
         return self.remember(("rounding", sample, inherent), directions, measure)
 
     def rounding_of(self, nodes: frozenset[Node], directions: Directions) -> np.ndarray:
         """How far the rounding of some nodes alone moves a derivative."""
-        moved = [self.estimate(directions, (sample, False, nodes)) for sample in range(2)]
+        moved = [self.estimate(directions, (NoisyMachine, sample, False, nodes)) for sample in range(2)]
         self.release()
         return np.nan_to_num(abs(moved - self.quick(directions).value), nan=np.inf).max(axis=0)
+
+    def slack(self, directions: Directions, sample: int) -> np.ndarray | None:
+        def measure() -> np.ndarray:
+            moved = abs(self.estimate(directions, (LooseMachine, sample)) - self.quick(directions).value)
+            return np.where(np.isnan(moved), np.inf, moved) / shrink(self.reference.program)
+
+        return self.remember(("slack", sample), directions, measure) if self.reference.has_solvers else None
 
     def at(self, x: np.ndarray) -> "ProgramNeighbourhood":
         return self.reference.near(x)

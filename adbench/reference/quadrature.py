@@ -111,7 +111,8 @@ class _Piece:
         self._require_same(stop - _EDGE * self._width, f.sides({}, stop - _EDGE * self._width))
 
     def _require_same(self, t: Any, sides: Sides) -> None:
-        if self._sides.first_change(sides) is not None:
+        # A margin that is exactly zero has only run out of digits, as 1 - expit(t) does far out.
+        if (which := self._sides.first_change(sides)) is not None and sides.margins[which] != 0:
             raise _CrossedError(self._first, t)
 
     def _panel(self, start: Any, stop: Any) -> _Panel:

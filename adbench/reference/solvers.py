@@ -8,6 +8,7 @@ import gmpy2
 import numpy as np
 
 from adbench.program.accuracy import permitted_error
+from adbench.program.holders import deciders
 from adbench.program.interpreter import Interpreter
 from adbench.program.solving import Solution
 from adbench.reference.arithmetic import PRECISE, rough
@@ -48,10 +49,11 @@ class _Root:
 
 
 class Plan:
-    """`moving` says which of the node's inputs, and then of its block's outer reads, carry a derivative."""
+    """Made from the call's inputs at the point."""
 
-    def __init__(self, f: Function, inputs: Sequence[Any], moving: Sequence[bool]) -> None:
-        self._node, self._moving = f.node, moving
+    def __init__(self, f: Function, inputs: Sequence[Any]) -> None:
+        self._node = f.node
+        self._moving = [value.constant is None and value.dtype == "float" for value in deciders(f.node)]
         self._inputs = [rough(each)[()] for each in inputs]
         self._plain = Interpreter()
         self._plain.values = {

@@ -5,23 +5,27 @@ in which arithmetic, and whether by axes or by directions.
 """
 
 import contextlib
-import functools
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from adbench.program.facts import BASIC
+from adbench.program.flattening import is_straight
 from adbench.program.graph import Node, Program
 from adbench.program.interpreter import EndlessLoopError, Interpreter
 from adbench.program.primitives import PRIMITIVES
+from adbench.program.solving import Solution
+from adbench.reference.collocation import MOST_LANDINGS, STAGES
 
 _WALK = 1.5  # to visit a node
 
 # Pairs are this much quicker than MPFR, on a node with at least this much work.
 _PAIR_GAIN = 10
 _LARGE = 500.0
+_FLATTENING_GAIN = 5
 
 
 @dataclass(frozen=True)
@@ -62,10 +66,45 @@ class _Counter(Interpreter):
     def __init__(self) -> None:
         super().__init__()
         self.runs: Counter[Node] = Counter()
+        self.solves = np.zeros(2)  # their work in float64 and in MPFR
 
     def apply(self, node: Node, inputs: list[Any]) -> Any:
         self.runs[node] += 1
         return super().apply(node, inputs)
+
+    def solve(self, node: Node, inputs: list[Any]) -> Solution:
+        solution, inner = super().solve(node, inputs), _Counter()
+        if solution.calls:
+            inner.values = {value: self.read(value) for value in node.blocks[0].outer_reads()}
+            inner.run_block(node.blocks[0], solution.arguments)
+            once = inner.work(4)
+            plain = once.plain / (_FLATTENING_GAIN if is_straight(node.blocks[0]) else 1)
+            self.solves += 200 + solution.calls * plain, _solver_work(node, solution.calls, once.precise)
+        return solution
+
+    def work(self, overhead: float) -> Work:
+        def total(work: Callable[[Node], float]) -> float:
+            return overhead + sum(count * (_WALK + work(node)) for node, count in self.runs.items())
+
+        def in_pairs(node: Node) -> float:
+            return precise_work(node) / (_PAIR_GAIN if is_large(node) and PRIMITIVES[node.op].cost.paired else 1)
+
+        plain, precise = self.solves
+        return Work(
+            plain=plain + total(lambda node: 3 + _operations(node) / 200),
+            precise=precise + total(precise_work),
+            paired=precise + total(in_pairs),
+        )
+
+
+def _solver_work(node: Node, calls: int, once: float) -> float:
+    """In MPFR, with its share of the planning. It took `calls` runs of its block in float64."""
+    size = node.outputs[0].size
+    if node.op != "ode":
+        return 100 + once * (calls if node.op == "quad" else 4 + size) + BASIC * 6 * size**2 * (node.op == "root")
+    times, unknowns = node.inputs[1].size, STAGES * node.inputs[0].size
+    steps = max(calls / 30, min(times, MOST_LANDINGS))
+    return steps * (4 * STAGES * once + 4 * BASIC * unknowns**2 + 400) + 100 * times
 
 
 def estimate(program: Program, x: np.ndarray) -> Work:
@@ -73,17 +112,4 @@ def estimate(program: Program, x: np.ndarray) -> Work:
     counter = _Counter()
     with contextlib.suppress(EndlessLoopError, IndexError):
         counter.run(program, x)
-    total = functools.partial(_total, counter.runs)
-    return Work(
-        plain=total(lambda node: 3 + _operations(node) / 200),
-        precise=total(precise_work),
-        paired=total(
-            lambda node: (
-                precise_work(node) / (_PAIR_GAIN if is_large(node) and PRIMITIVES[node.op].cost.paired else 1)
-            )
-        ),
-    )
-
-
-def _total(runs: Counter[Node], work: Any) -> float:
-    return 50 + sum(count * (_WALK + work(node)) for node, count in runs.items())
+    return counter.work(50)

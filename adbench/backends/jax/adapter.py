@@ -192,7 +192,7 @@ def _prepare(
             return functional.build(jax, f, operator, route, not output)
 
         try:
-            call = finish(step, function, arguments)
+            call = finish(step, _for_route(function, code, route), arguments)
             call.evaluate(*arguments)
         except _NEEDS_CONCRETE_VALUES as error:
             if finish is _eager:
@@ -209,6 +209,12 @@ def _prepare(
         call.note = f"By {route}." if len(routes) > 1 else ""
         return call
     raise UnsupportedError(reasons[0])
+
+
+def _for_route(function: _Function, code: Code, route: Route) -> _Function:
+    if not (route.inner and isinstance(code, GeneratedCode) and code.forward_source):
+        return function
+    return replace(function, bind=_function_of(replace(code, source=code.forward_source)).bind)
 
 
 def _compiled(step: Callable[..., Step], function: _Function, arguments: tuple[np.ndarray, ...]) -> TimedCall:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from adbench.backends.jax import solvers
 from adbench.backends.jax.table import EXPANSIONS, HELPERS, IMPORTS, TABLE
 from adbench.backends.python.expressions import Expr, call, joined, packed
 from adbench.backends.python.writer import Writer
@@ -11,9 +12,10 @@ from adbench.program.graph import Block, Node, Program, Value
 
 class JaxWriter(Writer):
     imports = IMPORTS
-    reserved = ("jax", "jnp", "lax", "linalg", "special", "carry", "items", "scale_tangent")
+    reserved = ("jax", "jnp", "lax", "linalg", "special", "carry", "items", "scale_tangent", *solvers.NAMES)
     table = TABLE
-    helpers = HELPERS
+    helpers = HELPERS | solvers.HELPERS
+    forward = False  # whether the code is for forward mode
 
     def __init__(self, program: Program) -> None:
         super().__init__(expand(program, lambda node: EXPANSIONS.get(node.op)))
@@ -32,6 +34,9 @@ class JaxWriter(Writer):
         if all(operand.plain for operand in operands) and node.op != "stack":
             operands[0] = self.as_array(operands[0])
         return self.table[node.op](*operands, **node.params)
+
+    def solver(self, node: Node, function: str, inputs: list[Expr]) -> Expr:
+        return solvers.write(self, node, function, inputs, self.forward)
 
     def write_cond(self, node: Node) -> None:
         predicate = self.operand(node.inputs[0])

@@ -1,6 +1,7 @@
 """JAX as the user's process sees it. Nothing here imports JAX."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from adbench.backends.contract import Code
 from adbench.backends.jax.emitter import JaxWriter
@@ -32,7 +33,13 @@ class JaxRuntime(PythonRuntime):
         }
 
     def emit(self, program: Program, backend: str) -> Code:
-        return JaxWriter(program).code()
+        code = JaxWriter(program).code()
+        if not any(node.op == "ode" for node in program.body.walk()):
+            return code
+        writer = JaxWriter(program)
+        writer.forward = True
+        forward = writer.code()
+        return forward if backend == "jax:forward" else replace(code, forward_source=forward.source)
 
     def demonstration(self, code: Code) -> str:
         # Reverse mode cannot pass through a while loop.

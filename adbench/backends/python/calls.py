@@ -18,9 +18,13 @@ Scope = Callable[[], AbstractContextManager[Any]]
 
 @dataclass(frozen=True)
 class GeneratedCode(Code):
-    """`output` is the result's shape, which decides the route to some operators."""
+    """`output` is the result's shape, which decides the route to some operators.
+
+    `forward_source` stands in for `source` in forward mode, where a library needs other code for that.
+    """
 
     output: tuple[int, ...] = ()
+    forward_source: str = ""
 
 
 @dataclass

@@ -18,6 +18,7 @@ from adbench.program.naming import Names
 _RESERVED = (*keyword.kwlist, "x", "data", "math", "np", "abs", "bool", "float", "int", "range", "zip")
 # Names that an exported script uses beside the function.
 _SCRIPT = ("load", "print", "value", "derivative")
+_FUNCTIONS = {"ode": "slope", "quad": "integrand", "root": "residual"}
 
 
 @dataclass
@@ -50,6 +51,7 @@ class Writer(ABC):
                 self.names[value] = self.names.fresh(f"{value.name}_0")
         self.data: dict[str, Any] = {}
         self.definitions: dict[str, str] = {}
+        self.methods: dict[str, None] = {}  # sentences that say how the solvers run
         self._lines: list[str] = []
         self._depth = 1
         self._pending: dict[Value, Expr] = {}
@@ -76,6 +78,21 @@ class Writer(ABC):
     @abstractmethod
     def write_while(self, node: Node) -> None: ...
 
+    @abstractmethod
+    def solver(self, node: Node, function: str, inputs: list[Expr]) -> Expr:
+        """The call that solves a node whose block is the named function."""
+
+    def write_ode(self, node: Node) -> None:
+        inputs = [self.as_array(self.operand(value)) for value in node.inputs]
+        (block,), name = node.blocks, self.names.fresh(_FUNCTIONS[node.op])
+        header = f"def {name}({joined(self.names[value] for value in block.parameters)}):"
+        with self.indented(header), self.block(block) as (result,):
+            self.line(f"return {self.as_array(result)}")
+        solution = self.solver(node, name, inputs)
+        self.line(f"{self.define(node.outputs[0], late=True)} = {solution}")
+
+    write_quad = write_root = write_ode
+
     def code(self) -> GeneratedCode:
         with self.block(self.program.body) as (result,):
             self.line(f"return {self.as_array(result)}")
@@ -87,7 +104,7 @@ class Writer(ABC):
         parts = [*(text.strip() for text in self.definitions.values()), body]
         header = ("import math\n\n" if any("math." in part for part in parts) else "") + self.imports
         source = "\n\n\n".join([header, *parts]) + "\n"
-        return GeneratedCode(source, self.entry, data, inputs=inputs, output=self.program.output.shape)
+        return GeneratedCode(source, self.entry, data, inputs=inputs, output=self.program.output.shape, note=" ".join(self.methods))
 
     def line(self, text: str) -> None:
         self._lines.append("    " * self._depth + text)

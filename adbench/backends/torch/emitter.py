@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from adbench.backends.python.expressions import NOT, Expr, call, joined
 from adbench.backends.python.writer import Writer
+from adbench.backends.torch import solvers
 from adbench.backends.torch.numbers import Numbers
 from adbench.backends.torch.rewrite import rewrite
 from adbench.backends.torch.table import (
@@ -21,9 +22,9 @@ from adbench.program.graph import Node, Program, Value
 
 class TorchWriter(Writer):
     imports = IMPORTS
-    reserved = ("torch", "F")
+    reserved = (*solvers.NAMES, "torch", "F")
     table = TABLE
-    helpers = HELPERS
+    helpers = HELPERS | solvers.HELPERS
 
     def __init__(self, program: Program) -> None:
         super().__init__(rewrite(expand(program, lambda node: EXPANSIONS.get(node.op))))
@@ -70,6 +71,9 @@ class TorchWriter(Writer):
         if op == "scale_gradient" or all(operand.plain for operand in operands):
             return [self.as_array(operands[0]), *operands[1:]]
         return operands
+
+    def solver(self, node: Node, function: str, inputs: list[Expr]) -> Expr:
+        return solvers.write(self, node, function, inputs)
 
     def write_cond(self, node: Node) -> None:
         predicate = self.operand(node.inputs[0])

@@ -4,7 +4,7 @@ import math
 
 from adbench.backends.torch.table import NUMBER_TABLE
 from adbench.program.graph import Block, Node, Program, Value
-from adbench.program.holders import carried, is_branch
+from adbench.program.holders import carried, is_branch, is_solver
 
 
 class Numbers:
@@ -28,6 +28,8 @@ class Numbers:
                     self._visit(arm)
                 for output, *results in zip(node.outputs, *(arm.results for arm in node.blocks)):
                     self._mark(output, all(result in self for result in results))
+            elif is_solver(node):
+                self._visit(node.blocks[0])
             elif node.blocks:
                 self._visit_loop(node)
             elif node.op == "tolist":

@@ -32,8 +32,9 @@ from adbench.frontends.numpy.library import (  # noqa: F401
 # A library that is slow to import, and the module here that translates it.
 OPTIONAL = {
     "pandas": "tables",
-    "scipy.integrate": "quadrature",
+    "scipy.integrate": "odes",
     "scipy.interpolate": "splines",
+    "scipy.optimize": "roots",
     "scipy.signal": "filters",
     "scipy.sparse": "sparse",
     "scipy.spatial": "distances",
