@@ -12,11 +12,12 @@ from adbench.program.graph import Node, Program
 from adbench.program.holders import named, solvers
 from adbench.program.interpreter import Interpreter
 
-# A solver controls an estimate of each step's error. The result may be this many times further out.
-SAFETY = 30
+# A solver controls an estimate of each step's error. A derivative may be this many times further out.
+SAFETY = 200
 SAMPLES = 4
 
-_FEWEST_CALLS, _GROWTH = 5000, 5  # another point may cost this much, or this many times what x0 does
+# At another point a solver may run its function this often, or this many times as often as at x0.
+_FEWEST_CALLS, _GROWTH = {"ode": 5000, "quad": 800, "root": 2000}, 5
 
 
 class _Survey(Interpreter):
@@ -42,9 +43,11 @@ def surveyed(program: Program, x0: np.ndarray) -> Program:
     try:
         _Survey(found).run(program, x0)
     except SolverError as error:
-        raise InputError(f"{error} That is at x0: choose one where it succeeds, or change the call.") from None
+        raise InputError(
+            f"{error} That is at x0: choose one where it succeeds, or change the call."
+        ) from None
     for node, (calls, steps) in found.items():
-        node.params = node.params | {"most_calls": max(_FEWEST_CALLS, _GROWTH * calls)}
+        node.params = node.params | {"most_calls": max(_FEWEST_CALLS[node.op], _GROWTH * calls)}
         if steps > solving.STIFF_STEPS / 2:
             node.params |= {"stiff": True, "implicit": True}
     return replace(program, notes=tuple(dict.fromkeys([*program.notes, *map(_described, nodes)])))

@@ -203,7 +203,9 @@ class Solver(Holder):
         """The shapes that its inputs, its block's parameters, that block's result and its output must have."""
 
     def faults(self, node: Node) -> Iterator[str]:
-        if len(node.blocks) != 1 or not (node.inputs and node.outputs and node.params.keys() >= {"rtol", "atol"}):
+        if len(node.blocks) != 1 or not (
+            node.inputs and node.outputs and node.params.keys() >= {"rtol", "atol"}
+        ):
             yield "it should have one block, inputs, an output and two tolerances"
             return
         (block,), (inputs, parameters, result, output) = node.blocks, self.signature(node)

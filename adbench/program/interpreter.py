@@ -17,7 +17,13 @@ from adbench.program.primitives import PRIMITIVES
 __all__ = ["EndlessLoopError", "Interpreter", "evaluate"]
 
 # On scalars these are ten times quicker than NumPy's functions.
-_OPERATORS = {"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "divide": operator.truediv, "negative": operator.neg}
+_OPERATORS = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "negative": operator.neg,
+}
 
 
 class Interpreter:

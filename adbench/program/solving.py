@@ -42,13 +42,13 @@ class _FailedError(Exception):
 def solve(node: Node, function: Function, inputs: Sequence[Any]) -> Solution:
     calls, most, last = 0, node.params.get("most_calls", _MOST_CALLS), tuple[Any, ...]()
 
-    def counted(*arguments: Any) -> Any:
+    def counted(first: Any, *rest: Any) -> Any:
         nonlocal calls, last
-        calls, last = calls + 1, arguments
+        calls, last = calls + 1, (first, *rest)
         if calls > most:
             raise _FailedError(f"has not ended after {most:,} runs of its function")
         # Python's own floats would raise where IEEE gives an infinity.
-        return function(np.float64(arguments[0]) if type(arguments[0]) is float else arguments[0], *arguments[1:])
+        return function(np.float64(first), *rest)
 
     value, steps = None, 0.0
     try:

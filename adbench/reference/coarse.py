@@ -23,6 +23,7 @@ class CoarseNeighbourhood(Neighbourhood):
         super().__init__(fine.x)
         self.fine, self._steps, self._halvings, self._jump = fine, steps, halvings, jump
         self.work, self.precision = 4 * fine.work, fine.precision
+        self.has_solvers = fine.has_solvers
 
     def quick(self, directions: Directions) -> Estimate:
         return self.refined(directions)
@@ -62,6 +63,9 @@ class CoarseNeighbourhood(Neighbourhood):
         if not directions:
             return self.fine.rounding((), sample, inherent)
         return 16 * EPSILON * (abs(self.quick(directions).value) + 100 * self.variation(directions))
+
+    def slack(self, directions: Directions, sample: int) -> np.ndarray:
+        return self.fine.slack(directions, sample)
 
     def at(self, x: np.ndarray) -> "CoarseNeighbourhood":
         return CoarseNeighbourhood(self.fine.at(x), self._steps, self._halvings, self._jump)

@@ -30,7 +30,10 @@ class Rule:
         self.nodes = (roots + 1) / 2
         points, weights = legendre.leggauss(STAGES)
         self.matrix = np.array(
-            [weights @ [_lagrange(self.nodes, end * (t + 1) / 2) for t in points] * end / 2 for end in self.nodes]
+            [
+                weights @ [_lagrange(self.nodes, end * (t + 1) / 2) for t in points] * end / 2
+                for end in self.nodes
+            ]
         )
         self.at_end = self.weights(1.0)
 
@@ -41,7 +44,9 @@ class Rule:
 
 def _lagrange(nodes: np.ndarray, t: Any) -> np.ndarray:
     own = np.eye(len(nodes), dtype=bool)
-    return np.where(own, 1.0, t - nodes).prod(axis=1) / np.where(own, 1.0, nodes[:, None] - nodes).prod(axis=1)
+    return np.where(own, 1.0, t - nodes).prod(axis=1) / np.where(own, 1.0, nodes[:, None] - nodes).prod(
+        axis=1
+    )
 
 
 _RADAU = Rule(np.r_[legendre.legroots([0] * (STAGES - 1) + [-1, 1])[:-1], 1.0])
@@ -85,6 +90,10 @@ class Step:
 class Path:
     steps: list[Step]
 
+    @property
+    def switches(self) -> bool:
+        return any(step.switch for step in self.steps)
+
     def solve(self, f: Function, y: np.ndarray, times: np.ndarray) -> np.ndarray:
         t, rows = times[0], [y]
         for step in self.steps:
@@ -127,7 +136,10 @@ class Planner:
             # A switch may fall on one of the times, which leaves a step of no length.
             empty = lands and tried <= 1e-12 * abs(t)
             if not empty and any(before.first_change(sides) is not None for sides in whole.sides):
-                whole, lands = self._to_switch(t, state, whole.length, before) or Step(_GAUSS, tried, state), False
+                whole, lands = (
+                    self._to_switch(t, state, whole.length, before) or Step(_GAUSS, tried, state),
+                    False,
+                )
             error, accepted = self._tested(whole, t, state, dense)
             factor = min(0.8 * (_HALVES_GAIN / max(error, 1e-9)) ** (1 / 9), 5.0)
             if not accepted:
@@ -204,12 +216,16 @@ class Planner:
         inverse = self._newton_matrix(rule, length, matrices)
         move = (inverse @ (changes - length * rule.matrix @ slopes).ravel()).reshape(changes.shape)
         if (abs(move) <= 1e-10 * (abs(y) + abs(changes).max(axis=0)) + self._floor).all():
-            pushed = np.nan_to_num(length * rule.matrix @ (matrices @ offset + pushes), posinf=0.0, neginf=0.0)
+            pushed = np.nan_to_num(
+                length * rule.matrix @ (matrices @ offset + pushes), posinf=0.0, neginf=0.0
+            )
             step.changes = np.hstack([changes - move, (inverse @ pushed.ravel()).reshape(changes.shape)])
             step.inverse = inverse
         return step
 
-    def _linearised(self, step: Step, times: np.ndarray, states: np.ndarray) -> Iterator[tuple[Any, Any, Any]]:
+    def _linearised(
+        self, step: Step, times: np.ndarray, states: np.ndarray
+    ) -> Iterator[tuple[Any, Any, Any]]:
         """At each node the slope, its Jacobian, and how the twin's differs."""
         for held, t, y in zip(step.held, PRECISE.lift(times), PRECISE.lift(states)):
             value = self._f(held, t, y)

@@ -82,6 +82,7 @@ class Neighbourhood(ABC):
 
     work: float  # of one difference: see `work.py`
     precision: str  # for the report
+    has_solvers = False
 
     def __init__(self, x: np.ndarray) -> None:
         self.x = x
@@ -118,9 +119,9 @@ class Neighbourhood(ABC):
     def rounding(self, directions: Directions, sample: int, inherent: bool) -> np.ndarray:
         """One sample of how far float64 rounding moves a derivative. See `noise.NoisyMachine`."""
 
-    def slack(self, directions: Directions, sample: int) -> np.ndarray | None:
-        """One sample of how far its solvers' tolerances let a derivative move. None if it has no solver."""
-        return None
+    def slack(self, directions: Directions, sample: int) -> np.ndarray:
+        """One sample of how far its solvers' tolerances let a derivative move. See `slack.LooseMachine`."""
+        return np.zeros(self.value.shape)
 
     @abstractmethod
     def at(self, x: np.ndarray) -> "Neighbourhood":

@@ -9,16 +9,16 @@ import numpy as np
 
 from adbench.program.facts import Kind
 from adbench.program.flattening import flattened, is_straight
-from adbench.reference.functions import Function, Held, is_switch
-from adbench.reference.solvers import Plan
 from adbench.program.graph import Block, Node, Program, Value
 from adbench.program.interpreter import EndlessLoopError, Interpreter
 from adbench.program.primitives import PRIMITIVES
 from adbench.reference import clock
 from adbench.reference.arithmetic import PRECISE, Arithmetic, is_precise, rough
+from adbench.reference.functions import Function, Held, is_switch
 from adbench.reference.kernels import kernel
 from adbench.reference.pairs import PAIRS
 from adbench.reference.scalars import FUNCTIONS
+from adbench.reference.solvers import Plan
 from adbench.reference.work import is_large
 
 
@@ -79,7 +79,7 @@ class Machine(Interpreter):
                     self._run_changed(node)
                 return np.ravel(PRECISE.lift(self.read(self.program.output)))
         except (EndlessLoopError, IndexError):
-            return PRECISE.lift(np.full(self.program.output.size, np.nan))
+            return np.full(self.program.output.size, gmpy2.nan())
 
     def _run_changed(self, node: Node) -> None:
         """Run an outermost node, unless its inputs are what they were at the start."""

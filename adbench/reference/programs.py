@@ -32,6 +32,7 @@ class ProgramNeighbourhood(PreciseNeighbourhood):
     def __init__(self, reference: Reference, x: np.ndarray) -> None:
         super().__init__(x)
         self.reference, self.work = reference, reference.work.evaluation
+        self.has_solvers = reference.has_solvers
         self._ladder = scaled_ladder(x)
         self.precision = (
             f"differences in {pairs.BITS}-bit double-double arithmetic, for the size of the data"
@@ -83,7 +84,9 @@ class ProgramNeighbourhood(PreciseNeighbourhood):
 
     def rounding(self, directions: Directions, sample: int, inherent: bool) -> np.ndarray:
         def measure() -> np.ndarray:
-            moved = abs(self.estimate(directions, (NoisyMachine, sample, inherent)) - self.quick(directions).value)
+            moved = abs(
+                self.estimate(directions, (NoisyMachine, sample, inherent)) - self.quick(directions).value
+            )
             return np.where(np.isnan(moved), np.inf, moved)
 
         return self.remember(("rounding", sample, inherent), directions, measure)
@@ -94,12 +97,12 @@ class ProgramNeighbourhood(PreciseNeighbourhood):
         self.release()
         return np.nan_to_num(abs(moved - self.quick(directions).value), nan=np.inf).max(axis=0)
 
-    def slack(self, directions: Directions, sample: int) -> np.ndarray | None:
+    def slack(self, directions: Directions, sample: int) -> np.ndarray:
         def measure() -> np.ndarray:
             moved = abs(self.estimate(directions, (LooseMachine, sample)) - self.quick(directions).value)
             return np.where(np.isnan(moved), np.inf, moved) / shrink(self.reference.program)
 
-        return self.remember(("slack", sample), directions, measure) if self.reference.has_solvers else None
+        return self.remember(("slack", sample), directions, measure)
 
     def at(self, x: np.ndarray) -> "ProgramNeighbourhood":
         return self.reference.near(x)

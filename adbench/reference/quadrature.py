@@ -76,13 +76,19 @@ class Integral:
             self._cuts.append(ends.pop())
         raise f.failure("has too many kinks or jumps")
 
+    @property
+    def switches(self) -> bool:
+        return bool(self._cuts)
+
     def solve(self, f: Function, low: Any, high: Any) -> Any:
         total = PRECISE.lift(0.0)
         edges = itertools.pairwise([low, *(cut.locate(f) for cut in self._cuts), high])
         for (start, stop), panels in zip(edges, self._pieces):
             for panel in panels:
                 values = [f(*each) for each in zip(panel.held, start + (stop - start) * panel.shares())]
-                total = total + (stop - start) * (panel.stop - panel.start) / 2 * (_WEIGHTS @ np.array(values))
+                total = total + (stop - start) * (panel.stop - panel.start) / 2 * (
+                    _WEIGHTS @ np.array(values)
+                )
         return total
 
 

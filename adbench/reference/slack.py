@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from adbench.program.accuracy import SAFETY
 from adbench.program.graph import Node, Program, Value
 from adbench.program.holders import solvers
 from adbench.reference.arithmetic import PRECISE, rough
@@ -22,7 +23,9 @@ def shrink(program: Program) -> float:
 
 
 class LooseMachine(Machine):
-    def __init__(self, program: Program, bits: int, paired: bool, constants: dict[Value, Any], seed: int) -> None:
+    def __init__(
+        self, program: Program, bits: int, paired: bool, constants: dict[Value, Any], seed: int
+    ) -> None:
         super().__init__(program, bits, paired, constants)
         self._random, self._shrink = np.random.default_rng([seed, 37]), shrink(program)
 
@@ -36,6 +39,9 @@ class LooseMachine(Machine):
             if node.op == "ode":
                 scale = np.clip(np.ptp(plain, axis=0), scale / _STILLNESS, scale)
             share = np.nan_to_num(error / np.maximum(scale, error))
+            if plan.switches:
+                # A kink is a jump in the derivative, whose error goes as the step there and not as its square.
+                share = np.maximum(share, 10 * np.sqrt(share) / SAFETY)
             draws = self._shrink * self._random.standard_normal((3, *plain.shape))
             weights = self._random.standard_normal(sizes.shape) / np.where(sizes == 0, 1.0, sizes)
             return result, variables, weights, *map(PRECISE.lift, draws * [error, error, share])

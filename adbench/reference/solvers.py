@@ -7,6 +7,7 @@ from typing import Any
 import gmpy2
 import numpy as np
 
+from adbench.errors import SolverError
 from adbench.program.accuracy import permitted_error
 from adbench.program.holders import deciders
 from adbench.program.interpreter import Interpreter
@@ -20,9 +21,10 @@ _BITS = 256  # at least: a plan takes differences of its own
 _KEPT_NUMBERS = 20_000
 
 
-
 class _Root:
     """Newton's method from the float64 root, with one matrix. Each step gets one more derivative right."""
+
+    switches = False
 
     def __init__(self, f: Function, near: Any) -> None:
         self._held, self._z, moves = Held(), np.ravel(PRECISE.lift(near)), []
@@ -61,8 +63,13 @@ class Plan:
             for value, each in zip(f.node.blocks[0].outer_reads(), f.outer)
         }
         self._results: dict[Any, Any] = {}
-        with gmpy2.context(precision=_BITS):
-            self._method = self._planned(f, inputs) if np.isfinite(self._solution.value).all() else None
+        self._method: Any = None  # stays so where there is no solution, which then is NaN
+        self._failure = ""
+        try:
+            with gmpy2.context(precision=_BITS):
+                self._method = self._planned(f, inputs) if np.isfinite(self._solution.value).all() else None
+        except SolverError as error:
+            self._failure = str(error)
 
     @cached_property
     def _solution(self) -> Solution:
@@ -83,14 +90,21 @@ class Plan:
         start, times = self._inputs
         return Planner(f, twin, self._solution.function, accuracy).plan(start, times, self._moving[0])
 
+    @property
+    def switches(self) -> bool:
+        """Whether the solver meets a kink or a jump of its function."""
+        return self._method is not None and self._method.switches
+
     def variables(self, f: Function, inputs: Sequence[Any]) -> np.ndarray:
         """Every number that the solution can change with, as one vector."""
         given = [np.ravel(each) for each, moves in zip([*inputs, *f.outer], self._moving) if moves]
         return np.concatenate([np.empty(0, object), *given])
 
     def solve(self, f: Function, inputs: Sequence[Any]) -> Any:
+        if self._failure:
+            raise SolverError(self._failure)
         if self._method is None:
-            return PRECISE.lift(self._solution.value)
+            return PRECISE.lift(np.full(self._node.outputs[0].shape, np.nan))
         bits = max(gmpy2.get_context().precision, _BITS)
         # Most parameters of a model never reach its solver.
         key = bits, *self.variables(f, inputs)

@@ -87,7 +87,9 @@ class _Counter(Interpreter):
             return overhead + sum(count * (_WALK + work(node)) for node, count in self.runs.items())
 
         def in_pairs(node: Node) -> float:
-            return precise_work(node) / (_PAIR_GAIN if is_large(node) and PRIMITIVES[node.op].cost.paired else 1)
+            return precise_work(node) / (
+                _PAIR_GAIN if is_large(node) and PRIMITIVES[node.op].cost.paired else 1
+            )
 
         plain, precise = self.solves
         return Work(
@@ -101,7 +103,11 @@ def _solver_work(node: Node, calls: int, once: float) -> float:
     """In MPFR, with its share of the planning. It took `calls` runs of its block in float64."""
     size = node.outputs[0].size
     if node.op != "ode":
-        return 100 + once * (calls if node.op == "quad" else 4 + size) + BASIC * 6 * size**2 * (node.op == "root")
+        return (
+            100
+            + once * (calls if node.op == "quad" else 4 + size)
+            + BASIC * 6 * size**2 * (node.op == "root")
+        )
     times, unknowns = node.inputs[1].size, STAGES * node.inputs[0].size
     steps = max(calls / 30, min(times, MOST_LANDINGS))
     return steps * (4 * STAGES * once + 4 * BASIC * unknowns**2 + 400) + 100 * times

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from adbench.errors import SolverError
 from adbench.program.analysis import varying
 from adbench.program.facts import Trait
 from adbench.program.graph import Block, Node, Program
@@ -99,11 +100,13 @@ class Trace(Interpreter):
         self.outcomes: dict[Node, list[Any]] = defaultdict(list)
         self.inputs: dict[Node, list[list[Any]]] = defaultdict(list)
         self.ended, self.out_of_range, self.overflows = True, False, False
+        self.unsolved = False
         try:
             with np.errstate(all="ignore", over="call", under="call", call=self._note_range):
                 self.result = np.ravel(np.asarray(self.run_block(program.body, [x])[0], dtype=float))
         except (EndlessLoopError, IndexError) as error:
             self.result, self.ended = np.full(program.output.size, np.nan), isinstance(error, IndexError)
+            self.unsolved = isinstance(error, SolverError)
         self.values = {}
 
     def run_block(self, block: Block, arguments: Sequence[Any]) -> list[Any]:

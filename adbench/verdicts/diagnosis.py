@@ -9,10 +9,11 @@ from adbench.errors import BackendError
 from adbench.frontends.native.lowering import CUT, FLOAT32
 from adbench.program.facts import Kind, Trait
 from adbench.program.graph import Node, Program, Source
+from adbench.program.holders import is_solver
 from adbench.program.interpreter import evaluate
 from adbench.program.primitives import PRIMITIVES
 from adbench.reference.programs import ProgramNeighbourhood
-from adbench.verdicts import causes, cuts, ports, remedies, removable, slices, tapes
+from adbench.verdicts import causes, cuts, ports, remedies, removable, slices, solves, tapes
 from adbench.verdicts import symptoms as signs
 from adbench.verdicts.candidate import Subject
 from adbench.verdicts.causes import Diagnosis
@@ -57,6 +58,9 @@ def _explain(trial: Trial, subject: Subject, fault: Outcome, nearby: Outcome | N
         return cut
     locator = Locator(trial, subject, fault, x0 if tape_at_fault else x)
     node, local = locator.locate(), nearby is not None and nearby.right
+    if node is not None and trial.program is not None and is_solver(node):
+        order = trial.operator.order
+        return solves.explain(trial.program, node, order, value_wrong=value_wrong, broken=fault.broken)
     found = _from_symptoms(trial, fault, nearby, node) if local or not tape_at_fault else None
     if found is None and fault.broken and not (value_wrong or tape_at_fault):
         # The search stops at the first inaccuracy, which need not be where the NaN comes from.

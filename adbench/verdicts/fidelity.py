@@ -10,10 +10,10 @@ from adbench.reference.differences import KINK, NO_CONVERGENCE
 from adbench.reference.programs import ProgramNeighbourhood
 from adbench.verdicts.choices import Trace, rounding_decides
 from adbench.verdicts.probes import Probe, point_text
-from adbench.verdicts.tolerance import within_rounding
+from adbench.verdicts.tolerance import RELATIVE, Quantity, within_rounding
 
 OUTSIDE, ENDLESS, INEXACT, TOO_LARGE = "outside-support", "endless-loop", "inexact-numpy", "too-large"
-MISTRANSLATED = "translation"
+MISTRANSLATED, UNSOLVED = "translation", "failed-solve"
 
 
 def obstacle(problem: Problem, translation: Translation, probe: Probe, near: ProgramNeighbourhood) -> str:
@@ -21,13 +21,15 @@ def obstacle(problem: Problem, translation: Translation, probe: Probe, near: Pro
     program, given = near.reference.program, probe.despite_overflow
     run = near.remember("float64", (), lambda: Trace(program, probe.x))
     if not run.ended:
-        return ENDLESS
+        return UNSOLVED if run.unsolved else ENDLESS
     if (found := translation.true_value(probe.x)) is None:
         return OUTSIDE
     plain = np.ravel(found)
     if near.reference.work.is_too_much:
         return TOO_LARGE
     if not np.isfinite(plain).all():
+        if run.finite and near.has_solvers:
+            return UNSOLVED
         if run.finite:
             # Far out, the user's library may run out of digits before our formula does.
             return MISTRANSLATED if probe.ordinary or probe.kind in ("fit", "given") else OUTSIDE
@@ -35,6 +37,12 @@ def obstacle(problem: Problem, translation: Translation, probe: Probe, near: Pro
         return "" if given and np.isfinite(near.value).all() else OUTSIDE
     if plain.size != run.result.size:
         raise _mismatch(problem, translation, probe, f"{plain.size} numbers", str(run.result.size))
+    if near.has_solvers:
+        # Their solver may have failed without a word, or have found another root.
+        gaps = abs(plain - near.value) - RELATIVE * (1 + abs(plain))
+        return (
+            "" if (gaps <= Quantity(near, ()).slack(gaps)).all() or within_rounding(plain, near) else UNSOLVED
+        )
     allowed = translation.accuracy * (1 + abs(plain).max())
     if (abs(plain - near.value) <= allowed).all() or within_rounding(plain, near):
         return ""

@@ -10,17 +10,20 @@ from typing import Any
 
 import numpy as np
 
+from adbench.program import accuracy
 from adbench.reference.differences import NO_CONVERGENCE, Directions, Estimate, Neighbourhood
 from adbench.reference.noise import EPSILON
 
 RELATIVE = 1e-8
-ILL_CONDITIONED, LOST = "ill-conditioned", "tail-precision"
+ILL_CONDITIONED, LOST, LOOSE = "ill-conditioned", "tail-precision", "loose-solver"
 
 # The allowance is this many times the largest sample. Four samples all fall short once in about a million.
 _SAFETY, _SAMPLES = 16, 4
 # Rounding is allowed for only up to these shares of the natural size: in a formula, and in a problem that
 # is ill-conditioned however it is written. Beyond them a pass would say nothing.
 _FORMULA_LIMIT, _INHERENT_LIMIT = 1e-6, 1e-4
+# The same for the error that a solver's tolerances permit.
+_SOLVER_LIMIT = 0.02
 # A component that is this much smaller than the largest, or than 1, has cancelled to nothing.
 _NOTHING = 1e-6
 # Roundings of the largest component that may remain of an exact zero. Each order of derivative multiplies
@@ -47,6 +50,16 @@ class Quantity:
 
     def rounding(self, sample: int, inherent: bool) -> np.ndarray:
         return self._bound(self.near.rounding(self.directions, sample, inherent))
+
+    def slack(self, needed: np.ndarray) -> np.ndarray:
+        """What the tolerances of the function's solvers allow. Sampling stops once that covers `needed`."""
+        found = np.zeros(needed.shape)
+        for sample in range(accuracy.SAMPLES):
+            if (needed > found).any():
+                found = np.maximum(
+                    found, accuracy.SAFETY * self._bound(self.near.slack(self.directions, sample))
+                )
+        return found
 
     def variation(self) -> np.ndarray:
         return self._bound(self.near.variation(self.directions))
@@ -111,6 +124,29 @@ def settle(
     """Judge each number. `largest` is of the whole result, and `elsewhere()` the size at ordinary points."""
     if column := glance(result, quantity, base):
         return column
+    if not quantity.near.has_solvers:
+        return _allowing_rounding(result, quantity, largest, elsewhere, base)
+    reference = quantity.quick().value
+    error, base = abs(result - reference), quantity.relative * abs(reference) if base is None else base
+    slack = quantity.slack(error - base)
+    size = np.maximum(abs(reference), _NOTHING * max(largest, 1.0))
+    for larger in (elsewhere, quantity.variation):
+        if (np.minimum(error, slack) > _SOLVER_LIMIT * size).any():
+            size = np.fmax(size, larger())
+    base = base + np.minimum(slack, _SOLVER_LIMIT * size)
+    column = glance(result, quantity, base) or _allowing_rounding(result, quantity, largest, elsewhere, base)
+    if (loose := column.wrong & (error <= slack) & np.isfinite(result)).any():
+        column.causes[loose], column.wrong = LOOSE, column.wrong & ~loose
+    return column
+
+
+def _allowing_rounding(
+    result: np.ndarray,
+    quantity: Quantity,
+    largest: float,
+    elsewhere: Callable[[], Any],
+    base: np.ndarray | None,
+) -> Column:
     estimate = quantity.refined()
     reference, error = estimate.value, abs(result - estimate.value)
     causes = np.where(np.isfinite(reference) | (estimate.trouble != ""), estimate.trouble, "overflow").astype(

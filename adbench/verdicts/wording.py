@@ -23,6 +23,8 @@ STATUS = {
     "overflow": "with a derivative beyond float64",
     "inexact-numpy": "where your own code is inexact",
     "translation": "where the translation differs from your code",
+    "failed-solve": "where a solve fails or is stiff",
+    "loose-solver": "where a solver's tolerances are too loose",
     "budget": "out of time",
 }
 
@@ -56,6 +58,14 @@ DOUBTS = {
     "translation": (
         "your code is not finite but adbench's translation of it is, so the backends run another function.",
         "If your code overflows there, keep it on the log scale. If not, please report this to adbench.",
+    ),
+    "failed-solve": (
+        "a solver fails, is far harder than at x0, or gives your code another answer than the exact solution.",
+        "Start from a nearby x0, tighten the solver's tolerances, or give it a closer guess.",
+    ),
+    "loose-solver": (
+        "the backend is out by more than 2%, which the tolerances that you gave its solver permit.",
+        "Tighten the solver's relative and absolute tolerances.",
     ),
     "budget": ("the reference ran out of time.", "Raise --timeout, or check on less data."),
 }

@@ -35,7 +35,15 @@ import quadax
 
 
 def integrate(integrand, low, high, rtol, atol):
-    total, report = quadax.quadgk(integrand, jnp.stack([low, high]), epsabs=atol, epsrel=rtol, max_ninter=100)
+    total, report = quadax.quadgk(
+        integrand,
+        jnp.stack([low, high]),
+        epsabs=atol,
+        epsrel=rtol,
+        max_ninter=128,
+        adjoint=quadax.LeibnizAdjoint(),
+        extrapolate=False,
+    )
     converged = (report.status == 0) | (report.err <= 1e-10 * jnp.abs(total).max())
     return total * jnp.where(converged, 1.0, jnp.nan)
 """,
@@ -94,7 +102,10 @@ def write(out: Writer, node: Node, function: str, inputs: list[Expr], forward: b
         options |= {"max_step": params["max_step"]} if math.isfinite(params["max_step"]) else {}
         sentence = f"ODEs are solved by diffrax's {method}, and differentiated through its steps."
     elif node.op == "quad":
-        helper, sentence = "integrate", "Integrals are taken by quadax's adaptive Gauss-Kronrod rule."
+        helper, sentence = (
+            "integrate",
+            "Integrals are taken by quadax's adaptive Gauss-Kronrod rule, and differentiated by Leibniz's.",
+        )
     else:
         helper, method = ("root_between", "bisection") if len(inputs) == 2 else ("root_near", "damped Newton")
         sentence = f"Roots are found by optimistix's {method} method, and differentiated implicitly."

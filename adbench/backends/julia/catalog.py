@@ -1,8 +1,8 @@
 """Every family of operations, and the Julia names that generated code may use."""
 
-from adbench.backends.julia import elementwise, matrices, numerics, operations
+from adbench.backends.julia import elementwise, matrices, numerics, operations, solvers
 
-FAMILIES = (elementwise.FAMILY, operations.FAMILY, matrices.FAMILY, *numerics.FAMILIES)
+FAMILIES = (elementwise.FAMILY, operations.FAMILY, matrices.FAMILY, *numerics.FAMILIES, solvers.FAMILY)
 
 RULES = {op: rule for family in FAMILIES for op, rule in family.rules.items()}
 STATEMENTS = {op: statement for family in FAMILIES for op, statement in family.statements.items()}

@@ -6,6 +6,7 @@ from adbench.backends.julia.dialects import Dialect
 from adbench.backends.julia.limits import require_differentiable
 from adbench.backends.julia.options import JuliaCode, Options
 from adbench.backends.julia.rewrites import suited
+from adbench.backends.julia.solvers import methods
 from adbench.backends.julia.syntax import identifiers, listed
 from adbench.backends.julia.writer import NUMBER, Writer
 from adbench.program.graph import Program
@@ -38,7 +39,13 @@ def emit(program: Program, options: Options) -> JuliaCode:
         entry, function, out = _function(program, dialect, called)
     source = f"{_header(called, dialect)}\n{function}".lstrip()
     return JuliaCode(
-        source, entry, out.data, inputs=out.inputs, backend=options.backend, scalar=not program.output.shape
+        source,
+        entry,
+        out.data,
+        inputs=out.inputs,
+        backend=options.backend,
+        scalar=not program.output.shape,
+        note=methods(program),
     )
 
 

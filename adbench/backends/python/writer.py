@@ -104,7 +104,14 @@ class Writer(ABC):
         parts = [*(text.strip() for text in self.definitions.values()), body]
         header = ("import math\n\n" if any("math." in part for part in parts) else "") + self.imports
         source = "\n\n\n".join([header, *parts]) + "\n"
-        return GeneratedCode(source, self.entry, data, inputs=inputs, output=self.program.output.shape, note=" ".join(self.methods))
+        return GeneratedCode(
+            source,
+            self.entry,
+            data,
+            inputs=inputs,
+            output=self.program.output.shape,
+            note=" ".join(self.methods),
+        )
 
     def line(self, text: str) -> None:
         self._lines.append("    " * self._depth + text)

@@ -113,14 +113,24 @@ def write(out: Writer, node: Node, function: str, inputs: list[Expr]) -> Expr:
     options = {"rtol": params["rtol"], "atol": atol}
     if node.op == "ode":
         if params["stiff"]:
-            raise UnsupportedError(f"The {named(node)} is stiff, and torchdiffeq has no adaptive implicit method.")
-        helper, sentence = "solve_ode", "ODEs are solved by torchdiffeq's dopri5, and differentiated through its steps."
+            raise UnsupportedError(
+                f"The {named(node)} is stiff, and torchdiffeq has no adaptive implicit method."
+            )
+        helper, sentence = (
+            "solve_ode",
+            "ODEs are solved by torchdiffeq's dopri5, and differentiated through its steps.",
+        )
         options |= {"max_step": params["max_step"]} if math.isfinite(params["max_step"]) else {}
     elif node.op == "quad":
-        helper, sentence = "integrate", "Integrals are taken by adbench's adaptive Gauss-Kronrod rule in PyTorch."
+        helper, sentence = (
+            "integrate",
+            "Integrals are taken by adbench's adaptive Gauss-Kronrod rule in PyTorch.",
+        )
         options["batched"] = all(map(_can_batch, node.blocks[0].nodes))
     else:
-        helper, method = ("root_between", "SciPy's brentq") if len(inputs) == 2 else ("root_near", "damped Newton")
+        helper, method = (
+            ("root_between", "SciPy's brentq") if len(inputs) == 2 else ("root_near", "damped Newton")
+        )
         sentence = f"Roots are found by {method}, and differentiated implicitly."
         out.definitions["implicit"] = HELPERS["implicit"]
     out.definitions[helper], out.methods[sentence] = HELPERS[helper], None

@@ -94,7 +94,9 @@ def block_of(function: Callable[..., Any], **parameters: Shape) -> Block:
     return trace.block(scope, values, (value,))
 
 
-def record(op: str, inputs: Sequence[Value], block: Block, shape: Shape, rtol: Any, atol: Any, **params: Any) -> Any:
+def record(
+    op: str, inputs: Sequence[Value], block: Block, shape: Shape, rtol: Any, atol: Any, **params: Any
+) -> Any:
     trace, output = current(), Value(shape)
     atol = np.maximum(known(atol, "A solver's tolerance"), _LEAST_ATOL)
     params["rtol"] = max(float(np.min(known(rtol, "A solver's tolerance"))), _LEAST_RTOL)

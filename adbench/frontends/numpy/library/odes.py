@@ -45,7 +45,9 @@ class _System:
         loops, copies = current().loops, dict[Value, Value]()
 
         def own(values: tuple[Value, ...]) -> tuple[Value, ...]:
-            return tuple(copies.setdefault(value, Value(value.shape, value.dtype, value.name)) for value in values)
+            return tuple(
+                copies.setdefault(value, Value(value.shape, value.dtype, value.name)) for value in values
+            )
 
         def read(values: tuple[Value, ...]) -> tuple[Value, ...]:
             return tuple(copies.get(value, value) for value in values)
@@ -87,7 +89,9 @@ def odeint(
         max_step=float(known(hmax, "A largest step")) or np.inf,
         implicit=False,
     )
-    path = np.concatenate([np.reshape(wrap(system.start), (1, -1)), *([system.at(t[1:])] if len(t) > 1 else [])])
+    path = np.concatenate(
+        [np.reshape(wrap(system.start), (1, -1)), *([system.at(t[1:])] if len(t) > 1 else [])]
+    )
     return (path, {"message": "Integration successful."}) if full_output else path
 
 
@@ -108,7 +112,10 @@ def solve_ivp(
     **steering: Any,
 ) -> Any:
     if events is not None:
-        refuse("`solve_ivp` with `events`", "Find the time with a root finder, and solve up to it and on from it.")
+        refuse(
+            "`solve_ivp` with `events`",
+            "Find the time with a root finder, and solve up to it and on from it.",
+        )
     t0, t1 = t_span
     system = _System(
         lambda t, y: call(fun)(t, y[:, None] if vectorized else y, *(() if args is None else args)),
@@ -141,7 +148,9 @@ class _Dense:
 
     def __call__(self, t: Any) -> Any:
         if not self.scope.open:
-            refuse("A dense solution that leaves a branch on the parameters", "Evaluate it inside the branch.")
+            refuse(
+                "A dense solution that leaves a branch on the parameters", "Evaluate it inside the branch."
+            )
         t = asarray(t)
         if not t.shape:
             return self.system.at([t])[0]

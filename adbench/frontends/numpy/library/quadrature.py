@@ -95,7 +95,9 @@ def quad(
     limit: int = 50,
     points: Any = None,
 ) -> Any:
-    total = _in_pieces(lambda t: asarray(call(func)(t, *extra(args))).reshape(()), a, b, points, epsrel, epsabs)
+    total = _in_pieces(
+        lambda t: asarray(call(func)(t, *extra(args))).reshape(()), a, b, points, epsrel, epsabs
+    )
     return (total, 0.0, {}) if full_output else (total, 0.0)
 
 
@@ -138,14 +140,30 @@ def nquad(func: Any, ranges: Any, args: Any = None, opts: Any = None) -> Any:
 
 @solver(integrate.dblquad)
 def dblquad(
-    func: Any, a: Any, b: Any, gfun: Any, hfun: Any, args: Any = (), epsabs: Any = _QUAD_TOLERANCE, epsrel: Any = _QUAD_TOLERANCE
+    func: Any,
+    a: Any,
+    b: Any,
+    gfun: Any,
+    hfun: Any,
+    args: Any = (),
+    epsabs: Any = _QUAD_TOLERANCE,
+    epsrel: Any = _QUAD_TOLERANCE,
 ) -> Any:
     return _nested(func, [_limits(gfun, hfun, 1), (a, b)], tuple(args), epsrel, epsabs), 0.0
 
 
 @solver(integrate.tplquad)
 def tplquad(
-    func: Any, a: Any, b: Any, gfun: Any, hfun: Any, qfun: Any, rfun: Any, args: Any = (), epsabs: Any = _QUAD_TOLERANCE, epsrel: Any = _QUAD_TOLERANCE
+    func: Any,
+    a: Any,
+    b: Any,
+    gfun: Any,
+    hfun: Any,
+    qfun: Any,
+    rfun: Any,
+    args: Any = (),
+    epsabs: Any = _QUAD_TOLERANCE,
+    epsrel: Any = _QUAD_TOLERANCE,
 ) -> Any:
     ranges = [_limits(qfun, rfun, 2), _limits(gfun, hfun, 1), (a, b)]
     return _nested(func, ranges, tuple(args), epsrel, epsabs), 0.0

@@ -17,7 +17,13 @@ from adbench.frontends.numpy.tracer import asarray
 Residual = Callable[[Any], Any]
 
 # SciPy's defaults. Its Newton-like methods have no absolute tolerance, and a root at zero needs one.
-_BRACKET_XTOL, _NEWTON_TOL, _MINPACK_XTOL, _QUASI_NEWTON_TOL, _NEAR_ZERO = 2e-12, 1.48e-8, 1.49012e-8, 6e-6, 1e-13
+_BRACKET_XTOL, _NEWTON_TOL, _MINPACK_XTOL, _QUASI_NEWTON_TOL, _NEAR_ZERO = (
+    2e-12,
+    1.48e-8,
+    1.49012e-8,
+    6e-6,
+    1e-13,
+)
 
 
 def _residual(function: Any, args: Any, with_slopes: bool = False) -> Residual:
@@ -62,7 +68,14 @@ def _result(root: Any) -> SimpleNamespace:
 
 @solver(optimize.brentq, optimize.brenth, optimize.bisect, optimize.ridder, optimize.toms748)
 def bracketed(
-    f: Any, a: Any, b: Any, args: Any = (), xtol: Any = _BRACKET_XTOL, rtol: Any = 0.0, full_output: bool = False, **steering: Any
+    f: Any,
+    a: Any,
+    b: Any,
+    args: Any = (),
+    xtol: Any = _BRACKET_XTOL,
+    rtol: Any = 0.0,
+    full_output: bool = False,
+    **steering: Any,
 ) -> Any:
     root = _between(_residual(f, args), a, b, rtol, xtol)
     return (root, _result(root)) if full_output else root
@@ -70,7 +83,13 @@ def bracketed(
 
 @solver(optimize.newton)
 def newton(
-    func: Any, x0: Any, args: Any = (), tol: Any = _NEWTON_TOL, rtol: Any = 0.0, full_output: bool = False, **steering: Any
+    func: Any,
+    x0: Any,
+    args: Any = (),
+    tol: Any = _NEWTON_TOL,
+    rtol: Any = 0.0,
+    full_output: bool = False,
+    **steering: Any,
 ) -> Any:
     root = _near(_residual(func, args), x0, rtol, tol)
     if full_output and root.size > 1:
@@ -105,7 +124,14 @@ def fsolve(
 
 @solver(optimize.root)
 def root(
-    fun: Any, x0: Any, args: Any = (), method: str = "hybr", jac: Any = None, tol: Any = None, options: Any = None, **steering: Any
+    fun: Any,
+    x0: Any,
+    args: Any = (),
+    method: str = "hybr",
+    jac: Any = None,
+    tol: Any = None,
+    options: Any = None,
+    **steering: Any,
 ) -> Any:
     residual, given = _residual(fun, args, jac is True), options or {}
     if method.lower() in ("hybr", "lm"):
