@@ -155,8 +155,9 @@ class _Trial:
         worst = np.argmax(abs(gaps))
         raise InputError(
             f"At x0 {self._problem.name} gives {float(theirs[worst])!r}, but with the exact solution of the "
-            f"{named(nodes[0])} it gives {float(run.result[worst])!r}, which the solver's tolerances do not explain. "
-            "Its solver may have failed, stepped over a narrow pulse or found another root. "
+            f"{named(nodes[0])} it gives {float(run.result[worst])!r}. "
+            "The solver's tolerances do not explain that. "
+            "It may have failed, stepped over a narrow pulse or found another root. "
             "Tighten its tolerances, bound its step, or give it a closer guess."
         )
 

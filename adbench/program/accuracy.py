@@ -56,8 +56,9 @@ def surveyed(program: Program, x0: np.ndarray) -> Program:
 def _described(node: Node) -> str:
     stiff = " It is stiff at x0." if node.params.get("stiff") else ""
     return (
-        f"The {named(node)} runs at rtol={node.params['rtol']:.2g} and atol={np.max(node.params['atol']):.2g}, "
-        f"and the check allows for that.{stiff} Points where it fails, or is far harder than at x0, are left out."
+        f"The {named(node)} runs at rtol={node.params['rtol']:.2g} and "
+        f"atol={np.max(node.params['atol']):.2g}, and the check allows for that.{stiff} "
+        "Points where it fails, or is far harder than at x0, are left out."
     )
 
 

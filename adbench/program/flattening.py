@@ -16,7 +16,7 @@ def is_straight(block: Block) -> bool:
 
 
 def flattened(block: Block, kernel: Callable[[Node], Callable[..., Any]]) -> Callable[..., Any]:
-    """The function from (*outer reads, *parameters) to the block's one result, in the arithmetic of `kernel`."""
+    """The function from (*outer reads, *parameters) to the one result, in the arithmetic of `kernel`."""
     names: dict[Value, str] = {}
 
     def listed(values: Any) -> str:

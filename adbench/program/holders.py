@@ -200,7 +200,7 @@ class Solver(Holder):
 
     @abstractmethod
     def signature(self, node: Node) -> tuple[list[Shape], list[Shape], Shape, Shape]:
-        """The shapes that its inputs, its block's parameters, that block's result and its output must have."""
+        """The shapes due for its inputs, its block's parameters, that block's result and its output."""
 
     def faults(self, node: Node) -> Iterator[str]:
         if len(node.blocks) != 1 or not (
@@ -231,7 +231,7 @@ class Ode(Solver):
 
 
 class Quad(Solver):
-    """`quad`: inputs (low, high), both finite, and a block from t to a scalar or a vector, to be integrated."""
+    """`quad`: inputs (low, high), both finite, and an integrand from t to a scalar or a vector."""
 
     noun = "integral"
 

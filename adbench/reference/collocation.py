@@ -112,7 +112,7 @@ class Path:
 
 
 class Planner:
-    """`plain` is `f` in float64. Beside the state, the planner follows its offset to a twin with other inputs."""
+    """`plain` is `f` in float64. A state is y, and then its offset to a twin with other inputs."""
 
     def __init__(self, f: Function, twin: Function, plain: Callable[..., Any], accuracy: float) -> None:
         self._f, self._twin, self._plain, self._accuracy = f, twin, plain, accuracy

@@ -202,7 +202,7 @@ class Machine(Interpreter):
         return self.plans[key], f, inputs
 
     def _function(self, solver: Node) -> Function:
-        """Give this machine over to a solver's block. The result's `outer` still holds values, not numbers."""
+        """Give this machine over to a solver's block. The result's `outer` holds values, not numbers."""
         (block,), seen = solver.blocks, list[tuple[Node, Sequence[Any]]]()
         outer = block.outer_reads()
 

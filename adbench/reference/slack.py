@@ -40,7 +40,7 @@ class LooseMachine(Machine):
                 scale = np.clip(np.ptp(plain, axis=0), scale / _STILLNESS, scale)
             share = np.nan_to_num(error / np.maximum(scale, error))
             if plan.switches:
-                # A kink is a jump in the derivative, whose error goes as the step there and not as its square.
+                # A kink is a jump in the derivative, whose error goes as the step there, not as its square.
                 share = np.maximum(share, 10 * np.sqrt(share) / SAFETY)
             draws = self._shrink * self._random.standard_normal((3, *plain.shape))
             weights = self._random.standard_normal(sizes.shape) / np.where(sizes == 0, 1.0, sizes)

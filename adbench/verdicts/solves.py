@@ -25,12 +25,12 @@ def explain(program: Program, node: Node, order: int, *, value_wrong: bool, brok
         return Diagnosis(MASKED, explanation, fix, node.source)
     if not value_wrong and (switch := _moving_switch(program, node, order)):
         explanation = (
-            f"The function of {what} switches{place(switch.source)}, at a place that moves with the parameters. "
-            "Differentiating a solver's steps misses that movement."
+            f"The function of {what} switches{place(switch.source)}. Where it does so moves with the "
+            "parameters, and differentiating a solver's steps misses that movement."
         )
         fix = "Solve up to the switch and on from it in separate calls, or smooth it with a steep expit."
         return Diagnosis(SWITCH, explanation, fix, switch.source)
-    explanation = f"The steps of {what} are chosen for its value, and leave more error here than its tolerances suggest."
+    explanation = f"The steps of {what} suit its value, and leave more error than its tolerances suggest."
     return Diagnosis(SOLVER, explanation, "Tighten its tolerances, or bound its step.", node.source)
 
 

@@ -60,7 +60,7 @@ DOUBTS = {
         "If your code overflows there, keep it on the log scale. If not, please report this to adbench.",
     ),
     "failed-solve": (
-        "a solver fails, is far harder than at x0, or gives your code another answer than the exact solution.",
+        "a solver fails, is far harder than at x0, or does not give your code the exact solution.",
         "Start from a nearby x0, tighten the solver's tolerances, or give it a closer guess.",
     ),
     "loose-solver": (

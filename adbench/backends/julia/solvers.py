@@ -1,6 +1,6 @@
 """The solvers in Julia: small adaptive methods of our own, which run on dual and on tracked numbers.
 
-A block becomes a `do` function that gets all that it reads as arguments, so a search can run on plain numbers.
+A block becomes a `do` function whose arguments are all that it reads, so a search can run on plain numbers.
 """
 
 from pathlib import Path

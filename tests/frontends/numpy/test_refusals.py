@@ -54,7 +54,7 @@ def plain_alias(x, data):
 
 
 def solver(x, data):
-    return scipy.optimize.brentq(np.sin, -1 - x[0], 1.0)  # here
+    return scipy.optimize.golden(np.cos, brack=(1.0, 2 + x[0]))  # here
 
 
 def uneven_lists(x, data):
@@ -89,7 +89,7 @@ def conditional_alias(x, data):
         (parameter_range, "`while` loop"),
         (iterator_in_an_arm, "iterator"),
         (plain_alias, ".copy()"),
-        (solver, "brentq"),
+        (solver, "golden"),
         (uneven_lists, "`terms`"),
         (swallowed, "mask"),
         (conditional_alias, ".copy()"),

@@ -25,7 +25,7 @@ class _TracedError(Exception):
 
 
 def solver(*functions: Any) -> Callable[[F], F]:
-    """Like `translation`, for a solver. Its function may reach the parameters without any argument showing it.
+    """Like `translation`, for a solver. Its function may reach the parameters through its closure.
 
     So SciPy is tried first, and gives the result if that never happens.
     """
@@ -60,18 +60,23 @@ def _guarded(item: Any) -> Any:
         trace = current()
         scope = trace.enter(Scope())
         try:
-            result = call(item)(*args)
-            if is_traced(result):
-                if (result := lift(result).constant) is None:
-                    raise _TracedError
-                return result[()]
-            return result
+            return _plain(call(item)(*args))
         finally:
             if trace.scope is scope:
                 scope.undo()
                 trace.leave(scope)
 
     return guarded
+
+
+def _plain(result: Any) -> Any:
+    if not is_traced(result):
+        return result
+    if isinstance(result, tuple):  # a residual and its slopes
+        return tuple(map(_plain, result))
+    if (content := lift(result).constant) is None:
+        raise _TracedError
+    return content.copy()[()]
 
 
 def floats(item: Any, shape: Shape | None = None) -> Value:
