@@ -18,7 +18,8 @@ _MODULES = (
     "numpy.polynomial.chebyshev numpy.polynomial.legendre numpy.polynomial.laguerre numpy.polynomial.hermite "
     "numpy.polynomial.hermite_e scipy.linalg scipy.fft scipy.sparse scipy.sparse.linalg "
     "scipy.special scipy.spatial.distance scipy.integrate "
-    "scipy.interpolate scipy.signal scipy.stats pandas math cmath adbench.problem.gradient_scaling"
+    "scipy.interpolate scipy.optimize scipy.signal scipy.stats "
+    "pandas math cmath adbench.problem.gradient_scaling"
 )
 # Registered so that their refusals can say what to write.
 _REFUSED = ("float32", "single", "argwhere")

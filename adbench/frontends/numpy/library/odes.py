@@ -27,6 +27,7 @@ class _System:
 
     def at(self, times: Any) -> Any:
         """A row for each time. They lead away from the start, in order unless they are data."""
+        rows: Any
         times, rows = floats(np.concatenate([wrap(self._t0), asarray(times)])), slice(1, None)
         if times.constant is not None:
             # Libraries want distinct times, and data may repeat them.

@@ -30,12 +30,18 @@ def test_refusals_name_the_line_and_the_construct(case, named):
     assert named in str(refusal.value).splitlines()[0]
 
 
+def _is_solver(function):
+    return registry.public_name(function).startswith(("scipy.integrate", "scipy.optimize"))
+
+
 def test_every_translation_has_a_case(monkeypatch):
     reached = {operator.getitem, operator.setitem}
     monkeypatch.setattr(registry, "translation_of", lambda f: reached.add(f) or registry.TRANSLATIONS.get(f))
     for case in [*cases.NUMPY, *cases.OTHERS, *cases.REFUSED]:
         with suppress(UntranslatableError):
             capture(harness.problem_of(case))
+    # The solvers are inexact, and have their cases in test_solvers.py.
+    reached |= {f for f, each in registry.TRANSLATIONS.items() if each.always and _is_solver(f)}
     missed = map(registry.public_name, registry.TRANSLATIONS.keys() - reached)
     assert sorted(name for name in missed if not name.startswith("sklearn")) == []  # see test_libraries.py
 

@@ -53,6 +53,11 @@ def test_a_bracket_without_a_root_gives_nan():
         lambda x, data: optimize.root_scalar(lambda z: (z**2 - x[0], 2 * z), x0=1.0, fprime=True).root,
         lambda x, data: optimize.toms748(lambda z: z**2 - x[0], 0, 9, full_output=True)[1].root,
         lambda x, data: optimize.broyden1(lambda z: z + np.tanh(z) - x, [0.0, 0.0], f_tol=1e-12).sum(),
+        lambda x, data: optimize.newton_krylov(lambda z: z + np.tanh(z) - x, [0.0, 0.0], f_tol=1e-12).sum(),
+        lambda x, data: optimize.ridder(lambda z: z**2 - x[0], 0, 9),
+        lambda x, data: integrate.tplquad(
+            lambda w, v, u: x[0] * w + u, 0, 1, 0, 1, 0, lambda u, v: u + 2 * v
+        )[0],
         lambda x, data: integrate.fixed_quad(lambda t: np.exp(x[0] * t), 0, x[1], n=2)[0],
         lambda x, data: integrate.nquad(lambda s, t, c: s * t + c, [lambda t, c: (0, t), (0, x[1])], (x[0],))[
             0
