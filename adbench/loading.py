@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from adbench.errors import InputError
+from adbench.frontends.pymc.density import OWN_DATA
 from adbench.problem.definition import Function, LogDensity, Problem
 from adbench.problems import Catalog, Entry, catalog
 from adbench.problems.recognition import (
@@ -49,6 +50,8 @@ def load_problem(
     if path.suffix != ".py":
         return _from_code(spec, given, native=_native(path, name))
     target = _named(run_file(path, read_source(path)), name, path)
+    if is_pymc_model(target) and data is not None:
+        raise InputError(OWN_DATA)
     target = as_problem(target, name or path.stem)
     if isinstance(target, Problem):
         given.refuse_sizes(spec)

@@ -7,13 +7,15 @@ import traceback
 
 from adbench.backends import registry, versions
 from adbench.backends.pool import Pool
-from benchmarks import answers, generated, handover, repeatability, scale, service
+from benchmarks import answers, frameworks, generated, handover, repeatability, scale, service
 from benchmarks.bench import Bench, SkippedError
 
 SECTIONS = {
     "generated": generated.against_hand_written,
     "rivals": generated.rivals,
     "kalman": generated.small_arrays,
+    "round-trip": frameworks.round_trip,
+    "reading": frameworks.cost_of_reading,
     "long-loop": generated.long_loop,
     "answer": answers.time_to_the_answer,
     "checking": answers.cost_of_checking,

@@ -17,7 +17,7 @@ from adbench.workers.process import Worker
 from benchmarks import baselines, kalman
 from benchmarks.bench import Bench, SkippedError, builtin, hazard, shared_module
 
-_EFFORT = sampling.Effort(batch_seconds=0.01, passes_per_round=4, least_rounds=10, share_seconds=3.0)
+EFFORT = sampling.Effort(batch_seconds=0.01, passes_per_round=4, least_rounds=10, share_seconds=3.0)
 
 
 def against_hand_written(bench: Bench) -> None:
@@ -81,7 +81,7 @@ def _pair(
         lease.pin(cores)
         ports.pin(cores)
         clocks = {"ours": lambda calls, lead_in: call.clock(calls, lead_in, x0), "theirs": by_hand}
-        sampled = sampling.sample(clocks, effort=_EFFORT)
+        sampled = sampling.sample(clocks, effort=EFFORT)
     ratio, times = sampled.ratio("ours", "theirs"), sampled.times()
     of = (
         " / ".join(duration(times[name].middle) for name in clocks) + f", {ratio.low:.2f} to {ratio.high:.2f}"

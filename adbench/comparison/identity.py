@@ -79,6 +79,8 @@ class _Walk:
         return self._text(";")
 
     def _parts(self, item: Any) -> list[Any]:
+        if hasattr(type(item), "hashed_parts"):
+            return item.hashed_parts()
         if isinstance(item, pd.DataFrame):
             return [part for name, column in item.items() for part in (name, column)]
         if isinstance(item, pd.Series | pd.Index):

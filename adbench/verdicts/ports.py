@@ -11,6 +11,7 @@ import numpy as np
 from adbench.errors import UnsupportedError
 from adbench.frontends.native.remote import RefusedError
 from adbench.frontends.registry import translate_native
+from adbench.problem.authorship import is_users_file
 from adbench.problem.definition import Problem
 from adbench.program.graph import Source
 from adbench.verdicts import cuts
@@ -61,7 +62,7 @@ def _rules(code: Any, depth: int = 2) -> list[Source]:
         rules += [_definition(getattr(each, name)) for name in _RULE_NAMES if own.get(name) is not None][:1]
         if depth and inspect.isfunction(each) and each.__module__ == code.__module__:
             rules += _rules(each, depth - 1)
-    return list(dict.fromkeys(filter(None, rules)))
+    return [rule for rule in dict.fromkeys(rules) if rule and is_users_file(rule.file)]
 
 
 def own_trial(trial: Trial, subject: Subject) -> tuple[Trial | None, RefusedError | None]:

@@ -1,8 +1,11 @@
 """Walk a jaxpr. This module has its calls and its control flow, and `operations` has the rest."""
 
 import contextlib
+import functools
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -105,7 +108,7 @@ class Walker:
             raise Refusal(f"Arithmetic in {outputs[0].dtype}")
         if not any(aval.size for aval in outputs):
             return [self.builder.zeros(aval.shape, dtype_of(aval.dtype)) for aval in outputs]
-        if name == "convert_element_type" and not is_data and _narrows(*avals):
+        if name == "convert_element_type" and _narrows(*avals) and not self.builder.is_stepwise(inputs[0]):
             raise Refusal(f"Rounding to {outputs[0].dtype}", cause=FLOAT32)
         results = OPERATIONS[name](self.builder, *map(self._needed, inputs), **params)
         results = [results] if isinstance(results, Value) else results
@@ -214,4 +217,11 @@ def _narrows(given: Any, result: Any) -> bool:
 
 def _line_of(equation: Any) -> Source | None:
     stack = equation.source_info.traceback
-    return stack and blamed((frame.file_name, frame.line_num) for frame in stack.frames)
+    frames = stack.frames if stack else ()
+    return blamed((frame.file_name, frame.line_num) for frame in frames if not _is_generated(frame.file_name))
+
+
+@functools.cache
+def _is_generated(file: str) -> bool:
+    """PyTensor writes the functions that it makes into temporary files."""
+    return Path(file).parent == Path(tempfile.gettempdir()) and not Path(file).suffix

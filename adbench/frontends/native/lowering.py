@@ -173,6 +173,17 @@ class Lowering(Builder):
         number = made.inputs[0] if made and made.op == "cast" and made.inputs[0].dtype == "bool" else number
         return number if (number.dtype, least) == ("bool", 1) else self.each("greater_equal", number, least)
 
+    def is_stepwise(self, value: Value) -> bool:
+        """Whether it is known to depend on x through truth values and integers alone."""
+        waiting, seen = [value], {value}
+        while waiting:
+            if (each := waiting.pop()).constant is None and each.dtype == "float":
+                if (made := self._made_by.get(each)) is None or made.blocks:
+                    return False
+                waiting += set(made.inputs) - seen
+                seen.update(made.inputs)
+        return True
+
     def detach(self, value: Value) -> Value:
         return value if value.constant is not None or value.dtype != "float" else self.emit("detach", value)
 

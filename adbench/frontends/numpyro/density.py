@@ -1,5 +1,6 @@
 """NumPyro's own potential energy, negated. JAX and NumPyro are imported only by the calls that need them."""
 
+import copy
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from adbench.errors import InputError
+from adbench.frontends.native.data import map_leaves
 from adbench.frontends.native.models import blamed_on, require_extra
+from adbench.frontends.origin import current_source
 from adbench.problem.definition import LogDensity
 
 _STARTS = 100  # as many as NumPyro tries
@@ -61,19 +64,21 @@ class Density:
     def __call__(self, x: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
         from numpyro import handlers
         from numpyro.infer.util import potential_energy
+        from numpyro.primitives import Messenger
 
         model = handlers.seed(self.func, 0)
-        if self._plates is not None:
+        if self._plates is None:
+            model = Messenger(model)
+            model.process_message = _mark_with_line
+        else:
             from numpyro.contrib.funsor import config_enumerate, enum
 
             model = enum(config_enumerate(model), -self._plates - 1)
         return -potential_energy(model, *self._arguments(data), x, enum=self._plates is not None)
 
     def _arguments(self, data: Mapping[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        import jax
-
         bound = inspect.signature(self.func).bind_partial()
-        bound.arguments.update({name: jax.tree.map(_widened, entry) for name, entry in data.items()})
+        bound.arguments.update({name: map_leaves(_widened, entry) for name, entry in data.items()})
         return bound.args, bound.kwargs
 
     def find_sites(self, data: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
@@ -109,6 +114,16 @@ class Density:
 
         jax.eval_shape(look)
         return shapes
+
+
+def _mark_with_line(site: dict[str, Any]) -> None:
+    """NumPyro calls `log_prob` after the model has returned. Let it be called from the site's own line."""
+    if site["type"] == "sample" and hasattr(site["fn"], "log_prob") and (source := current_source()):
+        log_prob = site["fn"].log_prob
+        call = lambda *args, **kwargs: log_prob(*args, **kwargs)  # noqa: E731
+        call.__code__ = call.__code__.replace(co_filename=source.file, co_firstlineno=source.line)
+        site["fn"] = copy.copy(site["fn"])
+        site["fn"].log_prob = call
 
 
 def _widened(leaf: Any) -> Any:

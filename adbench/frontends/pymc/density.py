@@ -1,6 +1,7 @@
 """PyMC's own `logp`, by PyTensor's route to JAX, which needs no C compiler."""
 
 import functools
+import math
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -10,12 +11,14 @@ from adbench.frontends.native.models import blamed_on, require_extra
 from adbench.frontends.origin import current_source
 from adbench.problem.definition import LogDensity
 
+OWN_DATA = "A PyMC model holds its own data. Change that with pm.set_data, or build the model again."
+
 
 def from_pymc(model: Any) -> LogDensity:
     """The log-density of a `pymc.Model` on the unconstrained space, with its Jacobian terms.
 
-    The parameters are `model.value_vars`, and x0 is the model's initial point. The data is the present
-    content of the model's `pm.Data` variables.
+    The parameters are `model.value_vars`, and x0 is the model's initial point. Its `pm.Data`
+    variables keep their present content.
     """
     require_extra("pymc", "pymc", "jax")
     import pymc
@@ -61,9 +64,21 @@ class Density:
         checks = local_check_parameter_to_ninf_switch if model.check_bounds else local_remove_check_parameter
         in2out(checks).rewrite(graph)
         mode.JAX.optimizer.rewrite(graph)
+        # In order and first, so that pickling a deep graph needs no deep recursion.
+        self._nodes = graph.toposort()
         self._inputs, self._outputs = graph.inputs, graph.outputs
 
+    def hashed_parts(self) -> list[Any]:
+        """The operations and the data, without the counters and tracebacks that PyTensor adds."""
+        read = [each for node in self._nodes for each in node.inputs]
+        numbers = {each: at for at, each in enumerate(dict.fromkeys(read))}
+        return [str(node.op) for node in self._nodes] + [
+            getattr(each, "data", numbers[each]) for each in read
+        ]
+
     def __call__(self, x: Mapping[str, Any], data: Any) -> Any:
+        if data is not None:
+            raise InputError(OWN_DATA)
         return self._function(*(x[each.name] for each in self._inputs))[0]
 
     @functools.cached_property
@@ -72,7 +87,17 @@ class Density:
         from pytensor.graph import FunctionGraph
         from pytensor.link.jax.dispatch import jax_funcify
 
+        _spare_tensorflow(jax_funcify)
         if "pymc" in sys.modules:  # the graph has an operation of PyMC's own
             import pymc.sampling.jax  # noqa: F401
         with pytensor.config.change_flags(cxx=""):
             return jax_funcify(FunctionGraph(self._inputs, self._outputs, clone=True))
+
+
+def _spare_tensorflow(jax_funcify: Any) -> None:
+    """PyTensor takes these from TensorFlow Probability. Censored and truncated normals need them."""
+    from jax.scipy import special
+    from pytensor.scalar import Erfcinv, Erfcx
+
+    jax_funcify.register(Erfcinv)(lambda op, **_: lambda a: -special.ndtri(a / 2) / math.sqrt(2))
+    jax_funcify.register(Erfcx)(lambda op, **_: special.erfcx)

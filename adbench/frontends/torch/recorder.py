@@ -67,7 +67,9 @@ class Recorder(TorchDispatchMode):
         if name == "_linalg_check_errors" and inputs and is_in_try():
             self.refuse("A `try` around a factorisation that may fail")
         if self._paused or not inputs or name in _BLIND:
-            return func(*args, **kwargs)
+            result = func(*args, **kwargs)
+            # What happens to be in new memory must not get into the program's data.
+            return result.zero_() if "empty" in name else result
         self.builder.line = current_source()
         if func._schema.is_mutable and torch.Tag.inplace_view not in func.tags:
             return self._in_place(func, name, args, kwargs)

@@ -3,6 +3,8 @@
 import dis
 import traceback
 from collections.abc import Callable
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -55,7 +57,7 @@ class TorchReading(Reading):
 
         def body(_: Value) -> list[Value]:
             try:
-                with recorder.recording():
+                with recorder.recording(), _without_validation():
                     result = self._f(point)
             except Exception as error:
                 if recorder.refusal or not (choices.forced and _is_raised_on_purpose(error, choices)):
@@ -75,6 +77,11 @@ class TorchReading(Reading):
         return block
 
 
+def _without_validation() -> Any:
+    """Checks of a distribution's arguments change no value, and on a forced path they would see x0's."""
+    return mock.patch.object(torch.distributions.Distribution, "_validate_args", False)
+
+
 def _is_raised_on_purpose(error: Exception, choices: Choices) -> bool:
     """By a `raise` or `assert` where the last branch was, which says that this path has no value."""
     frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
@@ -91,7 +98,5 @@ def _explained(error: Exception, choices: Choices) -> Refusal:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    # Outside the support a program gives NaN or an infinity, and so must the code that it is held against.
-    torch.distributions.Distribution.set_default_validate_args(False)
     rules.watch()
     serve(Server(TorchReading))

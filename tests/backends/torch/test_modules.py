@@ -8,9 +8,9 @@ import torch
 from scipy.special import softmax
 
 import adbench
-from adbench.backends.registry import select
 from adbench.backends.torch.per_sample import opacus_hooks
 from adbench.backends.torch.runtime import RUNTIME
+from adbench.comparison.lineup import select
 from adbench.comparison.settings import Settings
 from adbench.errors import BackendError, UnavailableError, UnsupportedError
 
