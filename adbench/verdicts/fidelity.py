@@ -66,6 +66,8 @@ def obstacle(problem: Problem, translation: Translation, probe: Probe, near: Pro
         return INEXACT
     if probe.kind == "special" and rounding_decides(near.reference, probe.x):
         return KINK
+    if problem.function is None:
+        return MISTRANSLATED  # native code can still be run and timed, so the run goes on
     worst = int(np.argmax(np.nan_to_num(abs(plain - run.result), nan=np.inf)))
     raise _mismatch(problem, translation, probe, repr(float(plain[worst])), repr(float(run.result[worst])))
 

@@ -106,6 +106,7 @@ def test_a_fault_has_its_line(pool, keeps_reading, runtime, function, cause, wor
     assert row.detail.count("# here") == 1, row.detail
 
 
+@pytest.mark.long
 def test_the_other_rows_keep_the_cut(pool, keeps_reading):
     keeps_reading("jax")
     problem = adbench.LogDensity(native={"jax": half_held}, data=Y, x0=[0.3, 0.6])

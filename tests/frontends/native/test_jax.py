@@ -95,7 +95,13 @@ GROUPS = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("group", GROUPS)
+@pytest.mark.parametrize(
+    "group",
+    [
+        pytest.param(name, marks=() if name in ("gathers", "scatters") else pytest.mark.long)
+        for name in GROUPS
+    ],
+)
 def test_operations_give_what_jax_gives(agrees, group):
     parts = GROUPS[group]
     agrees("jax", lambda x, data: jnp.concatenate([jnp.ravel(part) for part in parts(x)]))

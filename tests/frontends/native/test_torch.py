@@ -107,7 +107,9 @@ GROUPS = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("group", GROUPS)
+@pytest.mark.parametrize(
+    "group", [pytest.param(name, marks=() if name in ("indexing",) else pytest.mark.long) for name in GROUPS]
+)
 def test_operations_give_what_pytorch_gives(agrees, group):
     parts = GROUPS[group]
     agrees("torch", lambda x, data: torch.cat([part.reshape(-1).double() for part in parts(x)]))
@@ -156,7 +158,7 @@ def with_fallback(x, data):
         (with_fallback, 2, "A `try`"),
         (lambda x, data: x * (2 if x[0].item() > 0 else 3), 0, "`item`"),
         (lambda x, data: x[0] * len(x[x > 0]), 0, "`index`"),
-        (lambda x, data: special.zeta(2 + x, 1.0), 0, "zeta`"),
+        pytest.param(lambda x, data: special.zeta(2 + x, 1.0), 0, "zeta`", marks=pytest.mark.long),
         (lambda x, data: torch.ones(3) * x[0], 0, "Rounding to torch.float32"),
     ],
 )
