@@ -56,7 +56,7 @@ DOUBTS = {
         _ELSEWHERE,
     ),
     "translation": (
-        "your code is not finite but adbench's translation of it is, so the backends run another function.",
+        "your code and adbench's translation of it differ, so the backends run another function.",
         "If your code overflows there, keep it on the log scale. If not, please report this to adbench.",
     ),
     "failed-solve": (
