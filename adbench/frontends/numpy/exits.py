@@ -70,6 +70,21 @@ else:
     return statements(template, loop, **parts)
 
 
+def with_kept_flag(loop: ast.For | ast.comprehension, name: str) -> ast.expr | None:
+    """Let a loop that may run over a selection by a mask take every entry, with a flag for those selected."""
+    called = getattr(loop.iter, "func", None)
+    if (
+        getattr(called, "id", None) in ("range", "zip", "enumerate")
+        or getattr(called, "attr", None) == "__iter__"
+    ):
+        return None
+    flag = ast.copy_location(ast.Name(name, ast.Store()), loop.target)
+    loop.target = ast.copy_location(ast.Tuple([flag, loop.target], ast.Store()), loop.target)
+    entries = expression(f"{HOOKS}.entries", loop.iter)
+    loop.iter = ast.copy_location(ast.Call(entries, [loop.iter], []), loop.iter)
+    return expression(name, loop.target)
+
+
 def _unless(flag: str, block: list[ast.stmt], at: ast.AST) -> list[ast.stmt]:
     """Run the block unless the flag is set. Within each arm the flag is known."""
     template = f"if not {flag}:\n {flag} = False\n BLOCK\nelse:\n {flag} = True"
@@ -157,6 +172,8 @@ class _Lowering:
 
     def _loop(self, node: ast.For | ast.While, loops: tuple[_Flags, ...]) -> tuple[list[ast.stmt], set[str]]:
         number = next(self._numbers)
+        if isinstance(node, ast.For) and (kept := with_kept_flag(node, f"_ad_kept{number}")):
+            node.body = statements("if KEPT:\n BODY", node, KEPT=kept, BODY=node.body)
         flags = _Flags(f"_ad_stop{number}", f"_ad_skip{number}")
         node.body, exits = self.block(node.body, (*loops, flags))
         orelse, after = self.block(node.orelse, loops)

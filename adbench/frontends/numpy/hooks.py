@@ -2,9 +2,10 @@
 
 import builtins
 import functools
+import itertools
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,7 @@ from adbench.frontends.numpy.branches import Branch, decide, negate
 from adbench.frontends.numpy.calls import CONTAINERS, may_rewrite, steps, touch_contents
 from adbench.frontends.numpy.failures import Attempt, fail
 from adbench.frontends.numpy.indexing import getitem
+from adbench.frontends.numpy.masks import Selection
 from adbench.frontends.numpy.memory import GIVE_ARRAYS, as_zero_dimensional
 from adbench.frontends.numpy.registry import as_traced, dispatch, translation_of
 from adbench.frontends.numpy.slots import UNDEFINED, Attribute, Cell, Conflict, Element, Entry
@@ -71,6 +73,13 @@ def load_terms(item: Any, name: str) -> Any:
     """`load`, for a name that is about to be summed or appended to."""
     stand_in = current().replaced.get(id(item), (item, item))[1]
     return item if isinstance(stand_in, Conflict) and stand_in.summable else load(item, name)
+
+
+def entries(items: Any) -> Iterator[tuple[Any, Any]]:
+    """Each item, after whether the loop's body is to run for it."""
+    if isinstance(items, Selection) and items.axis == -items.ndim:
+        return zip(items.keep, items.whole)
+    return zip(itertools.repeat(True), items)
 
 
 def is_open_range(function: Any, bounds: tuple[Any, ...]) -> bool:

@@ -94,7 +94,7 @@ class Selection(Compound):
         return functools.partial(dispatch, method, self)
 
     def __iter__(self) -> NoReturn:
-        refuse_selection("A loop over")
+        refuse_selection("This kind of loop over")
 
     def __len__(self) -> int:
         refuse_selection("This use of")  # the user's own `len` reads `shape`

@@ -14,7 +14,7 @@ from adbench.frontends.numpy.tracer import Tracer, shadow
 
 # These give a 0-d array, which `+=` changes in place, where others give a scalar.
 _MAKE_ARRAYS = (np.array, np.asarray, np.asanyarray, np.copy, np.full, np.full_like, np.where, np.select)
-_RESHAPE = (np.reshape, np.ndarray.reshape, np.squeeze, np.ndarray.squeeze)
+_RESHAPE = (np.reshape, np.ndarray.reshape, np.squeeze, np.ndarray.squeeze, np.ndarray.view)
 _KEEP_ARRAYS = (*_RESHAPE, np.transpose, np.ndarray.transpose, np.ndarray.copy, np.ndarray.astype, np.astype)
 GIVE_ARRAYS = frozenset(map(id, _MAKE_ARRAYS + _KEEP_ARRAYS))
 

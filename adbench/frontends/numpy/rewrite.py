@@ -4,7 +4,7 @@ import ast
 import itertools
 from typing import Any
 
-from adbench.frontends.numpy.exits import HOOKS, OWN_PREFIX, PlainIf, lower_exits
+from adbench.frontends.numpy.exits import HOOKS, OWN_PREFIX, PlainIf, lower_exits, with_kept_flag
 from adbench.frontends.numpy.syntax import assigned, contains, expression, statements, within_scope
 
 # As the `operator` module names them.
@@ -187,7 +187,8 @@ while not {loop}.done:
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         if getattr(getattr(node.func, "value", None), "id", "").startswith(OWN_PREFIX):
-            return node
+            is_around_users_code = getattr(node.func, "attr", None) == "entries"
+            return self.generic_visit(node) if is_around_users_code else node
         called = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
         if getattr(node.func, "id", None) == "sum" and len(node.args) == 1 and not node.keywords:
             self._filter_by_adding_zero(node.args[0])
@@ -205,6 +206,8 @@ while not {loop}.done:
         """`sum(t for ... if test)` has a fixed number of terms once the test moves into the term."""
         if isinstance(terms, ast.GeneratorExp | ast.ListComp) and _can_defer(terms):
             tests = terms.generators[-1].ifs
+            if kept := with_kept_flag(terms.generators[-1], f"_ad_kept_term{next(self._numbers)}"):
+                tests.insert(0, kept)
             while tests:
                 terms.elt = expression("TERM if TEST else 0", terms.elt, TERM=terms.elt, TEST=tests.pop())
 

@@ -143,8 +143,9 @@ def _collect(owners: np.ndarray, offsets: np.ndarray, shape: tuple[int, ...]) ->
 
     # Values that are used whole are stacked by shape. Constants join in one array.
     groups: dict[Hashable, list[Value]] = {}
-    for owner, count in zip(numbers, counts):
-        kind = "constant" if owner.constant is not None else owner.shape if count == owner.size else owner
+    for owner, count, places in zip(numbers, counts, members):
+        is_whole = count == owner.size and (count == 1 or len(np.unique(offsets[places])) == count)
+        kind = "constant" if owner.constant is not None else owner.shape if is_whole else owner
         groups.setdefault(kind, []).append(owner)
     parts, order, filled = [], np.empty(len(listed), int), 0
     for kind, group in groups.items():

@@ -113,6 +113,19 @@ def terms_over_a_threshold(x, df):
     return sum(math.log(each) for each in r[r > 0])
 
 
+def outliers_in_a_loop(x, df):
+    r, total = df.y.values - x[0], 0.0
+    for i in np.where(np.abs(r) > 1)[0]:
+        if r[i] > 50:
+            break
+        total -= np.log(abs(r[i]) - 1) ** 2 * x[1]
+    return total
+
+
+def gaps_between_peaks(x, df):
+    return stats.expon.logpdf(np.diff(np.flatnonzero(df.y.values > x[0])), scale=np.exp(x[1])).sum()
+
+
 def cox_by_rows(x, df):
     df = df.assign(eta=linear(x, df))
     total = 0.0

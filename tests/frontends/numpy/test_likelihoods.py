@@ -7,7 +7,7 @@ from adbench.frontends.registry import translate
 from tests.frontends.numpy import likelihoods
 
 X0 = [0.3, 0.2, 0.1]
-REFUSED = [likelihoods.terms_over_a_threshold]
+REFUSED = [likelihoods.gaps_between_peaks]
 TRANSLATED = [each for each in likelihoods.ALL if each not in REFUSED]
 
 

@@ -83,7 +83,7 @@ r = np.squeeze(v[:1]); r *= t; v  |  r = np.where(s > 0, s, t); k = [r]; r += t;
 r = (FRAME.gaps * s).max(); k = r; r += t; k  |  r = M.T * s; r.ravel()[0] = t; r
 r = M.T * s; r.T.ravel()[0] = t; r  |  r = M[:, GROUP]; r.reshape(-1)[0] = t; r
 r = np.zeros((3, 3)); np.einsum('ii->i', r)[:] = b; r  |  r = N * s; np.einsum('ii->i', r)[:] += b; r
-r = M * s; np.einsum('ij->ji', r)[0] = b; r
+r = M * s; np.einsum('ij->ji', r)[0] = b; r  |  v[:2] = w[:2] * s; v[[0, 0, 3]]  |  r = np.array(s); r.view()[...] = t; r
 """)
 SERIES = harness.table("""
 r = FRAME.y * s; k = r; r += t; k  |  r = FRAME.y.copy(); k = [r]; r *= v; k[0]  |  r = FRAME.y * s; r += FRAME.z[1:]; r

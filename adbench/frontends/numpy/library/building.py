@@ -256,7 +256,7 @@ def fill_diagonal(a: Any, val: Any) -> None:
 @translation(np.put, np.ndarray.put)
 def put(a: Any, indices: Any, values: Any) -> None:
     flat = np.arange(a.size)[np.ravel(known(indices, "A position for `np.put`"))]
-    setitem(a, np.unravel_index(flat, a.shape), _cycled(values, len(flat)))
+    setitem(a[None], np.unravel_index(flat, (1, *a.shape)), _cycled(values, len(flat)))
 
 
 @translation(np.putmask)
