@@ -49,6 +49,7 @@ class Climb:
             found = self._line_search(x, level, direction, float(gradient @ direction))
             if found is None and self._pairs:
                 self._pairs.clear()
+                gradient = self._gradient()
                 continue
             if found is None:
                 self.ending = STALLED if gradient @ direction > 0.1 else CONVERGED
@@ -64,7 +65,7 @@ class Climb:
                 return
             if step in (5, 15, 45):
                 self.widths = self.land.widths(found[0], self.sign * found[1], self.widths)
-            before, gradient = gradient, self._gradient()
+            before, gradient = gradient, self._gradient(quick=step > 3 and step % 3 != 0 and not idle)
             move, change = found[0] - x, before - gradient
             if move @ change > 1e-8 * np.linalg.norm(move / self.widths) * np.linalg.norm(
                 change * self.widths
@@ -88,8 +89,9 @@ class Climb:
             vector = vector + (share - change @ vector / (move @ change)) * move
         return np.nan_to_num(vector)
 
-    def _gradient(self) -> np.ndarray:
-        gradient, self.widths = self.land.slopes(self.path[-1], self.sign * self.levels[-1], self.widths)
+    def _gradient(self, quick: bool = False) -> np.ndarray:
+        height, bend = self.sign * self.levels[-1], -self.sign * quick
+        gradient, self.widths = self.land.slopes(self.path[-1], height, self.widths, bend)
         self.path_widths[-1] = self.widths
         return self.sign * gradient
 

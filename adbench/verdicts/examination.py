@@ -93,6 +93,7 @@ class Examiner:
     chosen: bool = False
     typical: Sequence[Neighbourhood] = ()
     relative: float = RELATIVE
+    drawn: bool = False  # at random, and so on no kink
 
     def __post_init__(self) -> None:
         given = dict(zip(self.operator.vectors, self.vectors))
@@ -105,8 +106,8 @@ class Examiner:
         self._largest, self._thrifty = 0.0, self.near.is_dear and not self.by_axes
 
     def trouble(self) -> str:
-        """Why there is no derivative here, or "". A dear point is asked only once a backend disagrees."""
-        return "" if self._thrifty else self.near.trouble(self.order)
+        """Why there is no derivative here, or "". Some points are asked only once a backend disagrees."""
+        return "" if self._thrifty or self.drawn else self.near.trouble(self.order)
 
     def warm(self) -> None:
         """Work out what every backend will be held against."""
@@ -136,10 +137,11 @@ class Examiner:
             troubles = {str(cause) for column in columns for cause in column.causes[column.undecided]}
             if "kink" in troubles:
                 finding.trouble = "kink"
-            elif self._thrifty and (finding.wrong or troubles):
-                finding.trouble = self.near.trouble(self.order)
-            elif finding.wrong and self.near.work < _AXES_WORK[False]:
-                finding.trouble = self.near.trouble(self.order, 1) or self.near.trouble(self.order, 2)
+            elif finding.wrong or troubles:
+                trials = 3 if finding.wrong and self.near.work < _AXES_WORK[False] else 1
+                finding.trouble = next(
+                    filter(None, (self.near.trouble(self.order, k) for k in range(trials))), ""
+                )
             return finding
 
     def _value_name(self, row: int) -> str:

@@ -38,8 +38,13 @@ class Landscape:
         self.runs += 1
         return self._value(x)
 
-    def slopes(self, x: np.ndarray, height: float, widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The gradient, and the widths, brought up to date where that comes free."""
+    def slopes(
+        self, x: np.ndarray, height: float, widths: np.ndarray, bend: float = 0.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient, and the widths, brought up to date where that comes free.
+
+        With `bend`, the sign of the curvature, the widths are trusted and one side is enough.
+        """
         if (gradient := self._whole(x)) is not None:
             return gradient, widths
         if x.size > max(FEW, self.budget / 10):
@@ -48,11 +53,12 @@ class Landscape:
         share = np.sqrt(max(1e-4, 1e-9 * abs(height)))
         steps = np.maximum(share * widths, 1e-13 * abs(x))
         ahead, behind = np.empty((2, x.size))
-        for axis in range(x.size):
-            for rises, side in ((ahead, 1), (behind, -1)):
-                moved = x.copy()
-                moved[axis] += side * steps[axis]
-                rises[axis] = self.height(moved) - height
+        for axis, move in enumerate(np.diag(steps)):
+            ahead[axis] = self.height(x + move) - height
+            if bend and np.isfinite(ahead[axis]):
+                behind[axis] = bend * (steps[axis] / widths[axis]) ** 2 - ahead[axis]
+            else:
+                behind[axis] = self.height(x - move) - height
         ahead, behind = (np.where(np.isfinite(rises), rises, np.nan) for rises in (ahead, behind))
         gradient = np.where(np.isnan(ahead), -behind, np.where(np.isnan(behind), ahead, (ahead - behind) / 2))
         fitting = np.nan_to_num(steps / np.sqrt(abs(ahead + behind)), nan=0.0)

@@ -29,7 +29,7 @@ _FEWEST = 3  # sampled points besides x0, unless a single evaluation takes half 
 _MOST = 9  # along a fit, whose other points are screened
 _SOLVED = 12  # points of each kind that are solved for
 # In float64: for a climb, for its first steps however dear they are, and for one backend's screening.
-_CLIMB_WORK, _STEPS_WORK, _SCREENING_WORK = 1_000_000, 30_000_000, 100_000
+_CLIMB_WORK, _STEPS_WORK, _SCREENING_WORK = 1_000_000, 30_000_000, 60_000
 _STEPS = 30
 _OPAQUE_RUNS, _OPAQUE_SCOUTS = 600, 32
 _PAST = (4, 32, 256)  # times as far from x0 as a point just across a threshold
@@ -228,7 +228,7 @@ def program_survey(program: Program, work: Work, x0: np.ndarray, seed: int, fitt
     )
     surveyor.add_solved((name, "special", x) for name, x in edges)
 
-    scouts = int(np.clip(_SCREENING_WORK / (work.plain * (1 + x0.size / 100)), 8, 64))
+    scouts = int(np.clip(_SCREENING_WORK / (work.plain * (1 + x0.size / 100)), 10, 40))
     visited = [
         sampler.centre,
         *(x for _, kind, x in surveyor.probes + surveyor.scouts[:scouts] if kind != "special"),

@@ -119,6 +119,7 @@ class Trial:
             chosen,
             typical,
             self.relative,
+            drawn=probe.kind == "fit" and self.translation is not None,
         )
 
     def warm(self, probe: Probe) -> str:
