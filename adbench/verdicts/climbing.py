@@ -55,7 +55,9 @@ class Climb:
                 self.ending = STALLED if gradient @ direction > 0.1 else CONVERGED
                 return
             self._record(*found)
-            if found[1] > self._ceiling:
+            # Towards a pole, such as a singular covariance, the widths close in on float64's own spacing.
+            at_pole = (self.widths < np.minimum(1e-7 * abs(x), 1e-5 * self.path_widths[0])).any()
+            if found[1] > self._ceiling or at_pole:
                 self.ending = UNBOUNDED
                 return
             scale = min(1, max(abs(found[1]), 1e-2 * (found[1] - self.levels[0])))

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.special as sp
 
 from adbench.reference.differences import generic
-from adbench.verdicts.climbing import CONVERGED, UNBOUNDED, UNFINISHED, Climb
+from adbench.verdicts.climbing import CONVERGED, STALLED, UNBOUNDED, UNFINISHED, Climb
 from adbench.verdicts.landscape import FEW, Landscape
 
 _RARITY = 1e-4  # a sampler's share of draws beyond its reach, if the density is normal
@@ -68,7 +68,7 @@ class Fit:
         """Find the rim. Stops at a point that is clearly higher than the optimum, and returns it."""
         climb, size = self.climb, self.optimum.size
         last_run, self.rim = climb.land.runs + runs, []
-        self.walls = [] if climb.wall is None else [climb.wall]
+        self.walls = [climb.wall] if climb.wall is not None and climb.ending == STALLED else []
         # Where nothing turns a sampler back, the sizes of x0 and of the optimum are all there is to go by.
         sizes = np.maximum(abs(climb.path[0]), abs(self.optimum))
         usual = np.where(sizes > 1e-3 * np.minimum(climb.widths, 1), np.minimum(sizes, 1), 1)
@@ -81,10 +81,12 @@ class Fit:
                 pull = np.eye(size)[number - 2]
             direction = climb.spread(pull / climb.widths)
             direction = direction / np.sqrt(abs(direction @ (pull / climb.widths)))
-            if number == 0 or not np.isfinite(direction).all():
-                direction = climb.widths * pull / np.linalg.norm(pull)
+            # Such a line follows the few widest directions, which take only their share of the margin.
+            margin = self.margin * _fall(min(size, FEW)) / _fall(size)
+            if number == 0 or (size > FEW and number == 2) or not np.isfinite(direction).all():
+                direction, margin = climb.widths * pull / np.linalg.norm(pull), self.margin
             for side in (direction, -direction):
-                x, drop = self._ray(side, room, bounds)
+                x, drop = self._ray(side, margin, room, bounds)
                 if drop < -self.margin / 10 and self.finished:
                     return x
                 self.rim.append(x)
@@ -101,12 +103,14 @@ class Fit:
         levels = [max(climb.level(optimum + move), climb.level(optimum - move)) for move in moves]
         return np.greater(levels, climb.levels[-1] - 0.5)
 
-    def _ray(self, direction: np.ndarray, room: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, float]:
+    def _ray(
+        self, direction: np.ndarray, margin: float, room: np.ndarray, bounds: np.ndarray
+    ) -> tuple[np.ndarray, float]:
         """The furthest point in a direction that has fallen by no more than the margin, and its fall.
 
         No coordinate moves further than its bound, nor beyond its `room` unless the function is falling.
         """
-        climb, margin = self.climb, self.margin
+        climb = self.climb
 
         def at(length: float) -> np.ndarray:
             return self.optimum + np.clip(length * direction, -bounds, bounds)
@@ -194,7 +198,7 @@ def _is_peak(climb: Climb) -> bool:
 
 def _explored(climb: Climb, terms: int, runs: int, random: np.random.Generator) -> Fit:
     for _ in range(3):
-        fit = Fit(climb, _unit(climb, terms) * sp.gammainccinv(climb.path[0].size / 2, _RARITY))
+        fit = Fit(climb, _unit(climb, terms) * _fall(climb.path[0].size))
         if (higher := fit.explore(random, runs // 2)) is None:
             break
         climb.go(runs // 2, higher)
@@ -202,6 +206,11 @@ def _explored(climb: Climb, terms: int, runs: int, random: np.random.Generator) 
         climb.ending = UNFINISHED
         fit.explore(random, runs // 2)
     return fit
+
+
+def _fall(size: int) -> float:
+    """How far below its optimum a normal log-density in `size` dimensions is rarely drawn."""
+    return float(sp.gammainccinv(size / 2, _RARITY))
 
 
 def _unit(climb: Climb, terms: int) -> float:

@@ -1,10 +1,9 @@
 """A plan: the points of a check and the truth there, made while the backends start."""
 
-import functools
+import contextlib
 import itertools
-import math
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from adbench.verdicts.survey import Survey
 from adbench.verdicts.tolerance import RELATIVE
 from adbench.verdicts.trial import Trial
 from adbench.verdicts.truth import NativeTruth, Truth, truth_of
+from adbench.workers import deadline
 
 
 class Plan:
@@ -140,7 +140,7 @@ def plan(
     *,
     points: Sequence[Any] | None = None,
     seed: int = 0,
-    timeout: float = math.inf,
+    timeout: float = deadline.DEFAULT_SECONDS,
     progress: Callable[[str], None] | None = None,
     cancel: threading.Event | None = None,
     oracle: Subject | None = None,
@@ -156,7 +156,13 @@ def plan(
         if cancel is not None and cancel.is_set():
             raise CancelledError("The run was cancelled.")
 
-    made = Plan(problem, functools.partial(clock.limited, timeout, tick), progress or (lambda message: None))
+    @contextlib.contextmanager
+    def limit() -> Iterator[None]:
+        """For the reference, and for the user's code, which a backend's thread may have to run."""
+        with clock.limited(timeout, tick), deadline.allowing(timeout):
+            yield
+
+    made = Plan(problem, limit, progress or (lambda message: None))
     try:
         made._make(
             translations, operators, None if points is None else Survey(_given(problem, points)), seed, oracle

@@ -13,6 +13,7 @@ from adbench.program.analysis import active
 from adbench.program.graph import Program
 from adbench.program.holders import is_loop
 from adbench.program.interpreter import EndlessLoopError
+from adbench.reference.programs import Reference
 from adbench.reference.work import Work
 from adbench.verdicts.adjoint import Adjoint, NoRuleError
 from adbench.verdicts.choices import Trace
@@ -103,7 +104,6 @@ class _Surveyor:
                 self.scouts.append((name, kind, x))
             else:
                 break
-        self.probes += [("wall", "fit", x) for fit in fitted for x in fit.walls[:2]]
         self.probes += [("outside", "random", x) for x in self.sampler.missed]
 
     def _around(self) -> Iterator[Candidate]:
@@ -199,8 +199,9 @@ def most_trips(program: Program, x0: np.ndarray) -> int:
     return max(2000, 10 * max(map(len, Trace(program, x0).outcomes.values()), default=0))
 
 
-def program_survey(program: Program, work: Work, x0: np.ndarray, seed: int, fitted: bool) -> Survey:
+def program_survey(reference: Reference, x0: np.ndarray, seed: int, fitted: bool) -> Survey:
     """`fitted` says that the function is a log-density or a loss."""
+    program, work = reference.program, reference.work
     search = Search(program, work.plain, most_trips(program, x0))
     traced, plain = _remembering(search.trace), Plain(program, search.max_trips)
     surveyor = _Surveyor(plain, x0, seed)
@@ -215,6 +216,11 @@ def program_survey(program: Program, work: Work, x0: np.ndarray, seed: int, fitt
     affordable = int(_WORK / (_POINT_EVALUATIONS * work.evaluation))
     affordable = max(affordable, _FEWEST if work.evaluation < _WORK / 2 else 1)
     surveyor.sample(affordable)
+    for fit in () if work.is_too_much else surveyor.survey.fits:
+        # float64 gives out here. That misleads a fit if the true function would have let it go on.
+        floor = fit.climb.levels[-1] - fit.margin
+        walls = (x for x in fit.walls[:4] if fit.climb.sign * reference.near(x).value.sum() >= floor)
+        surveyor.probes += [("wall", "fit", x) for x in itertools.islice(walls, 2)]
 
     # A special point may sit on a kink, where it checks neither side. What is solved for from the optimum
     # is most likely to be within reach.

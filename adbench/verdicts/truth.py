@@ -111,7 +111,7 @@ class ProgramTruth(Truth):
     def survey(self, problem: Problem, seed: int) -> Survey:
         fitted = isinstance(problem, LogDensity)
         if self._surveyed != (seed, fitted):
-            self._survey = program_survey(self.reference.program, self.reference.work, self.x0, seed, fitted)
+            self._survey = program_survey(self.reference, self.x0, seed, fitted)
             self._surveyed, self._screens = (seed, fitted), {}
         return self._survey
 

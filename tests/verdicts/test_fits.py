@@ -70,7 +70,7 @@ def test_a_fit_finds_the_optimum_and_its_scales_in_any_units(sign, dim):
     assert fit.finished and fit.climb.sign == sign
     np.testing.assert_allclose(fit.optimum / spreads, 40, atol=0.05)
     radii = np.linalg.norm(np.array(fit.rim) / spreads - 40, axis=1)
-    assert (abs(radii / np.sqrt(2 * fit.margin) - 0.9) < 0.11).all()
+    assert 0.8 < radii.max() / np.sqrt(2 * fit.margin) < 1.01 and radii.min() > 3.5
 
 
 def test_a_fault_beyond_a_fit_is_a_limit_that_says_where_it_starts(judged):
@@ -91,6 +91,16 @@ def test_a_fault_on_the_way_to_the_optimum_counts(judged):
         return -(x - 5000) * np.where((x > 1000) & (x < 1500), 0.9, 1)
 
     assert judged(lambda x, data: -0.5 * (x[0] - 5000) ** 2, [0.0], gradient, probes=True).verdict == "wrong"
+
+
+def test_a_pole_does_not_leave_the_verdict_open(judged):
+    found = judged(
+        lambda x, data: -np.log(abs(x[0] - 0.7)) - x[0] ** 2,
+        [0.3],
+        lambda x: 1 / (0.7 - x) - 2 * x,
+        probes=True,
+    )
+    assert found.verdict == "correct", found.detail
 
 
 def test_a_staircase_is_judged_by_its_slope(judged):
