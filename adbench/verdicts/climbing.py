@@ -20,11 +20,12 @@ class Climb:
     It has run away once the level passes `ceiling`. `wall` is a point just ahead that is not finite.
     """
 
-    def __init__(self, land: Landscape, x0: np.ndarray, sign: float, ceiling: float) -> None:
+    def __init__(
+        self, land: Landscape, x0: np.ndarray, widths: np.ndarray, sign: float, ceiling: float
+    ) -> None:
         self.land, self.sign, self._ceiling = land, sign, ceiling
         self.path, self.levels = [x0], [self.level(x0)]
-        self.widths = land.widths(x0, self.levels[0] * sign)
-        self.path_widths = [self.widths]
+        self.widths, self.path_widths = widths, [widths]
         self.ending = UNFINISHED
         self.wall: np.ndarray | None = None
         self._pairs: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_MEMORY)
@@ -33,6 +34,10 @@ class Climb:
         """Minus infinity wherever the function is not finite."""
         height = self.land.height(x)
         return self.sign * height if np.isfinite(height) else -np.inf
+
+    def is_steady(self, x: np.ndarray, level: float, gain: float) -> bool:
+        """Whether a gain is more than rounding, which changes with the last digits of x."""
+        return bool(abs(self.level(x * (1 + 1e-13)) - level) <= gain / 10 + 1e-11 * abs(level))
 
     def go(self, runs: int, start: np.ndarray | None = None) -> None:
         """Climb on for about `runs` evaluations, from the end of the path or from a higher point."""
@@ -54,14 +59,18 @@ class Climb:
             if found is None:
                 self.ending = STALLED if gradient @ direction > 0.1 else CONVERGED
                 return
+            scale = min(1, max(abs(found[1]), 1e-2 * (found[1] - self.levels[0])))
+            idle = idle + 1 if found[1] - level <= 1e-4 * scale + 1e-12 * abs(level) else 0
+            # A long step that gains nothing leads out onto a plateau, where only rounding is left to follow.
+            if idle and (abs(found[0] - x) > np.maximum(abs(x), 1) / 4).any():
+                self.ending = CONVERGED
+                return
             self._record(*found)
             # Towards a pole, such as a singular covariance, the widths close in on float64's own spacing.
             at_pole = (self.widths < np.minimum(1e-7 * abs(x), 1e-5 * self.path_widths[0])).any()
             if found[1] > self._ceiling or at_pole:
                 self.ending = UNBOUNDED
                 return
-            scale = min(1, max(abs(found[1]), 1e-2 * (found[1] - self.levels[0])))
-            idle = idle + 1 if found[1] - level <= 1e-4 * scale + 1e-12 * abs(level) else 0
             if idle == 2 or self.land.runs > last_run:
                 self.ending = UNFINISHED if idle < 2 else CONVERGED if self.wall is None else STALLED
                 return
@@ -115,6 +124,10 @@ class Climb:
             length /= 4
             if length < 1e-7 * first or length * slope < 1e-13 * abs(level):
                 return None
+        if abs(length * direction).max() > 1 and not self.is_steady(
+            x + length * direction, best, best - level
+        ):
+            return None
         # Go on while the ground keeps rising nearly as steeply, but not out onto a plateau.
         rising = length == first and best - level > 0.6 * length * slope
         while rising and best <= self._ceiling and length < 1e12 * first:

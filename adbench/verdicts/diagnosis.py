@@ -98,7 +98,8 @@ def _relevant(trial: Trial, fault: Outcome, nearby: Outcome | None, node: Node |
     if node is not None:
         behind = slices.ancestors(trial.program, node)
         found = [each for each in found if each.node in behind]
-    if nearby is None or nearby.doubt:
+    # A NaN beside a mere loss of digits has a cause of its own.
+    if nearby is None or nearby.doubt or (fault.broken and nearby.faulty and not nearby.broken):
         return found
     lasting = {(each.node, each.kind) for each in signs.symptoms(trial.program, nearby.probe.x)}
     following = [each for each in found if ((each.node, each.kind) in lasting) == nearby.faulty]

@@ -87,7 +87,8 @@ class Fit:
                 direction, margin = climb.widths * pull / np.linalg.norm(pull), self.margin
             for side in (direction, -direction):
                 x, drop = self._ray(side, margin, room, bounds)
-                if drop < -self.margin / 10 and self.finished:
+                is_higher = drop < -self.margin / 10 and self.finished
+                if is_higher and climb.is_steady(x, climb.levels[-1] - drop, -drop):
                     return x
                 self.rim.append(x)
             if climb.land.runs > last_run:
@@ -153,11 +154,12 @@ def fits(land: Landscape, x0: np.ndarray, terms: int, seed: int) -> list[Fit]:
 
     with np.errstate(all="ignore"):
         height = land.height(x0)
-        lean = _lean(land, x0, height)
+        widths = land.widths(x0, height)
+        lean = _lean(land, x0, height, widths)
         clear, peaks, others = abs(lean) >= 0.5, list[Fit](), list[Climb]()
         for sign in (1.0, -1.0) if lean <= 0 else (-1.0, 1.0):
             # No density rises this far above a start, and no loss falls so far below 0.
-            climb = Climb(land, x0, sign, 100 * (abs(height) + terms + x0.size))
+            climb = Climb(land, x0, widths, sign, 100 * (abs(height) + terms + x0.size))
             climb.go(land.budget)
             if _is_peak(climb) and (fit := explored(climb)).finished:
                 peaks.append(fit)
@@ -173,14 +175,15 @@ def fits(land: Landscape, x0: np.ndarray, terms: int, seed: int) -> list[Fit]:
         return [explored(climb) for climb in bounded]
 
 
-def _lean(land: Landscape, x0: np.ndarray, height: float) -> float:
+def _lean(land: Landscape, x0: np.ndarray, height: float, widths: np.ndarray) -> float:
     """From -1 if the function falls away on every side, as a log-density does, to 1 if it rises."""
     random, votes = np.random.default_rng(43), []
     for reach in (1.0, 4.0, 16.0, 64.0):
         move, stretch = generic(random, (2, x0.size))
-        move *= reach * np.maximum(abs(x0), 1)
-        # The second pair keeps every sign, and so stays inside most supports.
-        for pair in ((x0 + move, x0 - move), (x0 * (3 * reach) ** stretch, x0 / (3 * reach) ** stretch)):
+        wide, narrow = reach * move * np.maximum(abs(x0), 1), 2 * np.sqrt(reach) * move * widths
+        factor = (3 * reach) ** stretch
+        # Where the function is not defined so far out, a pair that keeps every sign may do, or a nearer one.
+        for pair in ((x0 + wide, x0 - wide), (x0 * factor, x0 / factor), (x0 + narrow, x0 - narrow)):
             if abs(vote := np.sign(sum(land.height(x) - height for x in pair))) == 1:
                 votes.append(vote)
                 break
@@ -193,7 +196,8 @@ def _is_peak(climb: Climb) -> bool:
         return False
     travelled, gain = climb.path[-1] - climb.path[0], climb.levels[-1] - climb.levels[0]
     onward = travelled + np.sign(travelled) * np.minimum(climb.widths, np.maximum(abs(climb.path[-1]), 1))
-    return bool(climb.level(climb.path[-1] + onward) < climb.levels[-1] - 1e-3 * min(abs(gain), 1))
+    levels = (climb.level(climb.path[-1] + share * onward) for share in (1, 1 / 4, 1 / 16))
+    return bool(next(filter(np.isfinite, levels), np.inf) < climb.levels[-1] - 1e-3 * min(abs(gain), 1))
 
 
 def _explored(climb: Climb, terms: int, runs: int, random: np.random.Generator) -> Fit:

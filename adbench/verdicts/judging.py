@@ -201,7 +201,9 @@ def _faultless(trial: Trial, subject: Subject, outcomes: Sequence[Outcome]) -> J
     if trial.given:
         decided = bool(right) and not open_questions
     else:
-        decided = any(probe.kind != "special" for probe in right) and len(open_questions) <= len(right)
+        # Screening picks out the hard points, so those do not weigh against the rest.
+        planned = sum(probes[point] in trial.probes for point in open_questions)
+        decided = any(probe.kind != "special" for probe in right) and planned <= len(right)
     if grave or not decided:
         inside = {point: cause for point, cause in doubts.items() if cause != OUTSIDE}
         point, cause = next(iter((grave or open_questions or inside or doubts or {"": OUTSIDE}).items()))
