@@ -9,6 +9,7 @@ import pytest
 from adbench.errors import UnsupportedError
 from adbench.program.builder import Builder
 from adbench.program.expansions.bessel import BESSEL
+from adbench.program.expansions.beta import betainc
 from adbench.program.expansions.exponential import expm
 from adbench.program.expansions.fourier import FOURIER
 from adbench.program.expansions.terms import expand
@@ -18,7 +19,7 @@ from adbench.program.selection import take
 from adbench.program.verification import verify
 from adbench.reference.machine import Machine
 
-EXPANSIONS = {**BESSEL, **FOURIER, "expm": expm}
+EXPANSIONS = {**BESSEL, **FOURIER, "expm": expm, "betainc": betainc}
 
 
 def long(*values):
@@ -96,6 +97,19 @@ def test_bessel_functions_at_their_edges_and_with_many_orders(op):
 def test_an_order_of_j_that_is_not_fixed_is_unsupported():
     with pytest.raises(UnsupportedError, match=r"`jv` is used at model\.py:7"):
         both_programs("jv", [np.array(1.0), np.array(2.0)])
+
+
+@pytest.mark.parametrize(("a", "b"), [(2.5, 0.7), (0.01, 0.5), (1, 1), (3, 40), (500, 0.5), (2000, 3000)])
+def test_the_incomplete_beta_function(a, b):
+    turn = (a + 1) / (a + b + 2)
+    program, expanded, x = both_programs(
+        "betainc", [[a], [b], np.array([1e-9, 0.3, turn - 1e-9, turn + 1e-9, 0.999])]
+    )
+    found, expected = (derivatives(each, x, x * (1 - x)) for each in (expanded, program))
+    assert (abs(found - expected) <= 1e-11 * abs(expected).max(0)).all()
+    edges = np.array([-0.1, 0.0, 1.0, 1.5, np.nan])
+    for points in (x, edges):
+        np.testing.assert_allclose(evaluate(expanded, points), evaluate(program, points), rtol=1e-11)
 
 
 @pytest.mark.parametrize("size", [1, 2, 7, 80, 127, 131, 262, 1000, 37 * 41])

@@ -86,7 +86,7 @@ FAMILY = Family(
         "i0e i1e indicator log_expit log_ndtr logit ndtr ndtri select signum to_bool to_int xlog1py xlogy",
     },
     limits=[
-        Limit("betainc", EVERY_LIBRARY, _NO_BETA),
+        Limit("betainc", EVERY_LIBRARY, _NO_BETA, stop=2),
         Limit("gammainc gammaincc", EVERY_LIBRARY, _NO_SHAPE, stop=1),
     ],
 )

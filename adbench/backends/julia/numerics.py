@@ -8,6 +8,7 @@ from adbench.backends.julia.family import Family, Limit, Rule, Site, function
 from adbench.backends.julia.syntax import Expr, call, literal
 from adbench.program.analysis import active
 from adbench.program.expansions.bessel import BESSEL
+from adbench.program.expansions.beta import betainc
 from adbench.program.expansions.exponential import expm
 from adbench.program.expansions.fourier import FOURIER
 from adbench.program.expansions.terms import Expansion, expand
@@ -51,11 +52,13 @@ FAMILIES = (ORTHOGONAL, BESSEL_FUNCTIONS, EIGENVALUES)
 
 
 def expanded(program: Program, dialect: Dialect) -> Program:
-    """FFTW and `exp` of a matrix take plain numbers only, and no Bessel function has a rule in its order."""
+    """FFTW, `beta_inc` and `exp` of a matrix take plain numbers, and no Bessel rule is in the order."""
     tracked = active(program)
     lacking: dict[str, Expansion] = {**FOURIER, "expm": functools.partial(expm, branchless=dialect.replays)}
 
     def expansion_of(node: Node) -> Expansion | None:
+        if node.op == "betainc" and node.inputs[2] in tracked:
+            return betainc
         return BESSEL[node.op] if node.op in BESSEL and node.inputs[0] in tracked else lacking.get(node.op)
 
     return expand(program, expansion_of)

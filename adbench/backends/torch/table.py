@@ -19,8 +19,9 @@ from adbench.backends.python.expressions import (
     packed,
     subscript,
 )
-from adbench.errors import UnsupportedError
 from adbench.program.expansions.bessel import BESSEL
+from adbench.program.expansions.beta import betainc
+from adbench.program.expansions.terms import Expansion
 from adbench.program.primitives import Key
 
 IMPORTS = """\
@@ -138,17 +139,13 @@ def _solve_triangular(matrix: Expr, right: Expr, lower: bool) -> Expr:
     return call(member(call("torch.linalg.solve_triangular", matrix, column, upper=not lower), "squeeze"), 1)
 
 
-def _betainc(*_: Expr) -> Expr:
-    raise UnsupportedError("PyTorch has no incomplete beta function: torch.special has no betainc.")
-
-
 def _lstsq(matrix: Expr, right: Expr, cutoff: float) -> Expr:
     # The default driver does not find the rank by singular values, as NumPy does.
     return Expr(member(call("torch.linalg.lstsq", matrix, right, rcond=cutoff, driver='"gelsd"'), "solution"))
 
 
 # The primitives that PyTorch has no function for, or none that it can differentiate.
-EXPANSIONS = BESSEL
+EXPANSIONS: dict[str, Expansion] = {**BESSEL, "betainc": betainc}
 
 TABLE: dict[str, Row] = {
     **ARRAY_SYNTAX,
@@ -172,7 +169,6 @@ TABLE: dict[str, Row] = {
     "cbrt": function("cbrt"),
     "gamma": function("gamma_function"),
     "betaln": function("betaln"),
-    "betainc": _betainc,
     "polygamma": lambda a, order: call("torch.polygamma", order, a),
     "cast": lambda a, dtype: call(member(a, {"float": "double", "int": "long", "bool": "bool"}[dtype])),
     "scale_gradient": _scale_gradient,

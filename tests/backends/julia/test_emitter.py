@@ -97,7 +97,7 @@ def test_a_column_name_stays_text(name):
 @pytest.mark.parametrize(
     ("function", "backend", "reason"),
     [
-        (lambda x, _: sp.betainc(2.0, 3.0, x[0]), "forwarddiff", "beta_inc"),
+        (lambda x, _: sp.betainc(x[0], 3.0, 0.5), "forwarddiff", "beta_inc"),
         (lambda x, _: sp.gammainc(x[0], 2.0), "reversediff", "shape parameter"),
         (lambda x, _: np.linalg.eigvalsh(np.outer(x, x))[2], COMPILED, "eigenvalues"),
     ],

@@ -139,7 +139,7 @@ def test_every_primitive_has_a_row(table):
 def elementwise_programs():
     """Each elementwise primitive, with every choice of which operands are Python numbers."""
     for op, primitive in PRIMITIVES.items():
-        if not primitive.elementwise or primitive.params or op == "betainc" or op in torch_table.EXPANSIONS:
+        if not primitive.elementwise or primitive.params or op in torch_table.EXPANSIONS:
             continue
         for are_numbers in itertools.product([False, True], repeat=primitive.arity):
             x, nodes, operands = Value((3,)), [], []

@@ -69,7 +69,6 @@ BATCHES = {
 # What a library lacks. The backend has to say so, and must not fail or return a wrong number.
 UNSUPPORTED = {
     "general eigenvalues": ("forwarddiff", "reversediff", "reversediff-compiled"),
-    "incomplete beta": ("torch", "forwarddiff", "reversediff", "reversediff-compiled"),
     "eigenvalues": ("reversediff", "reversediff-compiled"),
 }
 
