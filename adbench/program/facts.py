@@ -52,6 +52,7 @@ class Trait(Flag):
     # Of factorisations.
     PIVOTED = auto()  # general elimination, whose derivative may not hold for a singular matrix
     BY_SVD = auto()  # some libraries differentiate it through singular vectors
+    UNORDERED = auto()  # the library chooses the order along the last axis of all its outputs
     TRIANGULAR = auto()  # its matrix is triangular as a matter of course
     NORMWISE = auto()  # its errors are relative to the largest entry, even where an entry is zero
     SPECTRAL = auto()  # its vector outputs are a spectrum, whose repeated values are a hazard

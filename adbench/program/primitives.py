@@ -273,9 +273,9 @@ _factorising("expm", _finite(scipy.linalg.expm), rules.squares, 1, cubic(20, pai
 # A complex number is two floats: its real part, then its imaginary one.
 # One square matrix. Values come in LAPACK's order. A vector has length one and a real largest entry.
 _factorising("eig", lambda a: _in_parts(*np.linalg.eig(a)), lambda a: [rules.square(a)[1:]] * 2 + [a] * 2, 1,
-             cubic(300, paired=False), _SPECTRAL, signs=(None, None, 1, 1))
+             cubic(300, paired=False), _SPECTRAL | T.UNORDERED, signs=(None, None, 1, 1))
 _factorising("eigvals", lambda a: _in_parts(np.linalg.eigvals(a)), lambda a: [rules.square(a)[1:]] * 2, 1,
-             cubic(300, paired=False), _SPECTRAL, signs=())
+             cubic(300, paired=False), _SPECTRAL | T.UNORDERED, signs=())
 # Along the last axis, with NumPy's scaling.
 _define("fft", lambda *parts: _in_parts(np.fft.fft(_joined(*parts))), rules.complex_rows, 2, K.TRANSFORM,
         TRANSFORMING, T.ANY_SCALE)

@@ -63,6 +63,10 @@ class _Simplifier:
         elif node.op == "transpose" and (inner := self._made_by.get(node.inputs[0])) and inner.op == node.op:
             axes = tuple(inner.params["axes"][axis] for axis in node.params["axes"])
             node = replace(node, inputs=inner.inputs, params={"axes": axes})
+        elif (
+            node.op == "diagonal" and (inner := self._made_by.get(node.inputs[0])) and _keeps_diagonal(inner)
+        ):
+            node = replace(node, inputs=inner.inputs[1:2])
         first, output = node.inputs[0], node.outputs[0]
         if all(value.constant is not None for value in node.inputs) and len(node.outputs) == 1:
             result = PRIMITIVES[node.op].numpy(*[value.constant for value in node.inputs], **node.params)
@@ -98,6 +102,13 @@ class _Simplifier:
             "index", first.inputs[0], constant(np.array(rows)), source=node.source, **first.params
         )
         return replace(taken, outputs=node.outputs)
+
+
+def _keeps_diagonal(node: Node) -> bool:
+    """Whether it is a `where` that has the diagonal of its first arm, as the result of `cho_factor` is."""
+    if node.op != "where" or (mask := node.inputs[0].constant) is None:
+        return False
+    return mask.shape == node.inputs[1].shape == node.outputs[0].shape and bool(mask.diagonal().all())
 
 
 def _does_nothing(node: Node) -> bool:

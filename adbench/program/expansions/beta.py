@@ -9,6 +9,8 @@ import scipy.special as sp
 from adbench.errors import UnsupportedError
 from adbench.program.expansions.terms import Term, repeat
 
+_DEEPEST = 2000
+
 
 def _level(m: Any, rest: Any, a: Any, b: Any, x: Any) -> Any:
     """Two levels of the fraction, given what lies below them."""
@@ -21,13 +23,14 @@ def _depth(a: np.ndarray, b: np.ndarray) -> int:
     """Enough levels where the fraction is slowest, which is where its two sides meet."""
     a, b = np.ravel([a, b]), np.ravel([b, a])
     depth, before, x = 4, np.nan, (a + 1) / (a + b + 2)
-    while True:
+    while depth < _DEEPEST:
         fraction = np.ones(a.shape)
         for m in range(depth)[::-1]:
             fraction = _level(m, fraction, a, b, x)
         if np.allclose(fraction, before, 1e-14, 1e-15):
             return depth
         depth, before = math.ceil(1.3 * depth), fraction
+    raise UnsupportedError("The library has no incomplete beta function for shapes this large.")
 
 
 def betainc(a: Term, b: Term, x: Term) -> Term:
