@@ -6,6 +6,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from adbench.errors import InputError
 from adbench.frontends.native.models import blamed_on, require_extra
 from adbench.frontends.origin import current_source
@@ -87,17 +89,26 @@ class Density:
         from pytensor.graph import FunctionGraph
         from pytensor.link.jax.dispatch import jax_funcify
 
-        _spare_tensorflow(jax_funcify)
+        _adapt_conversion()
         if "pymc" in sys.modules:  # the graph has an operation of PyMC's own
             import pymc.sampling.jax  # noqa: F401
         with pytensor.config.change_flags(cxx=""):
             return jax_funcify(FunctionGraph(self._inputs, self._outputs, clone=True))
 
 
-def _spare_tensorflow(jax_funcify: Any) -> None:
-    """PyTensor takes these from TensorFlow Probability. Censored and truncated normals need them."""
+@functools.cache
+def _adapt_conversion() -> None:
+    """Only a worker calls this."""
     from jax.scipy import special
+    from pytensor.link.jax.dispatch import jax_funcify, jax_typify
     from pytensor.scalar import Erfcinv, Erfcx
 
+    # PyTensor takes these from TensorFlow Probability. Censored and truncated normals need them.
     jax_funcify.register(Erfcinv)(lambda op, **_: lambda a: -special.ndtri(a / 2) / math.sqrt(2))
     jax_funcify.register(Erfcx)(lambda op, **_: special.erfcx)
+    convert = jax_typify.dispatch(np.ndarray)
+
+    # PyTensor keeps round numbers in float32. JAX would round a weakly typed float64 to match them.
+    @jax_typify.register(np.ndarray)
+    def widened(data: np.ndarray, dtype: Any = None, **options: Any) -> Any:
+        return convert(data, "float64" if data.dtype.kind == "f" else dtype, **options)
