@@ -124,9 +124,10 @@ def test_each_operator_has_its_rows_and_its_answer(pool):
 
 def test_native_code_alone_leaves_the_other_runtimes_unsupported_and_unstarted(pool):
     messages = []
-    problem = adbench.LogDensity(native={"jax": lambda x, data: (x**3).sum()}, dim=2)
+    problem = adbench.LogDensity(native={"jax": lambda x, data: (x**3).sum() if x[0] > 0 else x[1]}, dim=2)
     result = adbench.check(problem, points=[[1, 2]], pool=pool, progress=messages.append)
     assert list(result.summary["verdict"]) == ["unsupported"] * 4 + ["correct"]
+    assert "A Python `if`" in result.summary["detail"][0]
     assert {message for message in messages if message.startswith("Starting")} <= {"Starting jax"}
     assert result.exit_status == 0
 

@@ -52,7 +52,7 @@ def problem(function=density, **code):
 def test_a_right_port_and_a_wrong_rule(checked, function):
     right = checked(problem(function, torch=with_rule(lambda t: 3 * t * t)), "torch")
     assert right.verdict == "correct", right.detail
-    assert ("float64 differences" in right.checked) == (function is None)
+    assert "float64 differences" not in right.checked
     wrong = checked(problem(function, torch=with_rule(lambda t: 3.00001 * t * t)), "torch")
     assert (wrong.verdict, wrong.cause, wrong.file) == ("wrong", "custom-rule", __file__)
 
@@ -67,11 +67,12 @@ def test_a_rule_that_is_wrong_only_at_second_order(checked, function):
 
 
 @pytest.mark.parametrize(
-    ("native", "cause"), [(with_constant_dropped, "value-differs"), (in_float32, "low-precision")]
+    ("native", "cause", "below"),
+    [(with_constant_dropped, "value-differs", 0), (in_float32, "low-precision", 1)],
 )
-def test_a_port_that_is_not_the_function(checked, native, cause):
+def test_a_port_that_is_not_the_function(checked, native, cause, below):
     row = checked(problem(torch=native), "torch")
-    assert (row.verdict, row.cause, row.line) == ("wrong", cause, native.__code__.co_firstlineno)
+    assert (row.verdict, row.cause, row.line) == ("wrong", cause, native.__code__.co_firstlineno + below)
 
 
 def test_float32_is_not_passed_without_a_numpy_function(checked):
