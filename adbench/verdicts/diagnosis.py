@@ -38,6 +38,14 @@ def surmise(trial: Trial, subject: Subject, fault: Outcome) -> Diagnosis | None:
     return None if subject.native else _from_symptoms(trial, fault, None, None)
 
 
+def is_cut(trial: Trial, subject: Subject, fault: Outcome) -> bool:
+    """Whether a `stop_gradient` or `detach` of native code's causes the fault."""
+    if fault.broken or fault.lost:
+        return False
+    own = ports.own_trial(trial, subject)[0] if subject.native else trial
+    return own is not None and not ports.declares_scaling(trial) and cuts.harmful(own, fault) is not None
+
+
 def _explain(trial: Trial, subject: Subject, fault: Outcome, nearby: Outcome | None) -> Diagnosis:
     x, x0 = fault.probe.x, trial.truth.x0
     tape_at_fault = subject.replays and not np.array_equal(x, x0) and _recording_mends(trial, subject, fault)

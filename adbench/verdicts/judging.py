@@ -16,7 +16,7 @@ from adbench.verdicts import causes, limits, tapes, wording
 from adbench.verdicts.candidate import Evaluate, Judgement, Subject
 from adbench.verdicts.causes import Diagnosis
 from adbench.verdicts.conventions import sign_dependence
-from adbench.verdicts.diagnosis import diagnose, surmise
+from adbench.verdicts.diagnosis import diagnose, is_cut, surmise
 from adbench.verdicts.examination import Finding, severity
 from adbench.verdicts.fidelity import MISTRANSLATED, OUTSIDE
 from adbench.verdicts.probes import point_text
@@ -44,7 +44,13 @@ def judge(trial: Trial, subject: Subject, limit: Limit) -> Judgement:
             raise
         cut_off = error
     counted = [outcome for outcome in outcomes if outcome.probe.reached]
-    if faults := [outcome for outcome in counted if outcome.faulty]:
+    faults = [outcome for outcome in counted if outcome.faulty]
+    if not (faults or cut_off):
+        # Running out of digits far away is a limit. A cut is a mistake in the code, wherever it shows.
+        with contextlib.suppress(clock.OutOfTimeError), limit():
+            faults = [each for each in outcomes if each.faulty and is_cut(trial, subject, each)]
+        counted += faults
+    if faults:
         judgement = _faulty(trial, subject, counted, faults, limit)
     elif cut_off:
         right = sum(each.right for each in outcomes)

@@ -81,11 +81,18 @@ def own_trial(trial: Trial, subject: Subject) -> tuple[Trial | None, RefusedErro
     ), None
 
 
+def declares_scaling(trial: Trial) -> bool:
+    """Whether the NumPy function says that its derivative is not meant to be that of its value."""
+    return trial.program is not None and any(
+        node.op == "scale_gradient" for node in trial.program.body.walk()
+    )
+
+
 def own_fault(trial: Trial, own: Trial, fault: Outcome) -> Diagnosis | None:
     """A cut or a rule by which the code's derivative is not that of its value."""
     assert own.translation is not None
-    if trial.program and any(node.op == "scale_gradient" for node in trial.program.body.walk()):
-        return None  # it is not meant to be
+    if declares_scaling(trial):
+        return None
     order = trial.operator.order
     if not (rules := own.translation.faulty_rules(fault.probe.x, order)):
         return cuts.harmful(own, fault)

@@ -113,3 +113,15 @@ def test_the_other_rows_keep_the_cut(pool, keeps_reading):
     row = adbench.check(problem, "torch", pool=pool, points=[[0.3, 0.6]]).summary.iloc[0]
     assert (row.verdict, row.cause) == ("wrong", "cut-gradient")
     assert "# here" in row.detail
+
+
+@pytest.mark.long
+def test_a_cut_is_wrong_even_where_no_fit_goes(pool):
+    def clipped(x, y):
+        return -jnp.where(x[0] < 300, x[0] ** 2, 300 * jax.lax.stop_gradient(x[0]))  # here
+
+    row = adbench.check(adbench.LogDensity(native={"jax": clipped}, x0=[0.5]), "jax", pool=pool).summary.iloc[
+        0
+    ]
+    assert (row.verdict, row.cause) == ("wrong", "cut-gradient")
+    assert "# here" in row.detail

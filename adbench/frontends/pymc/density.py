@@ -85,6 +85,7 @@ class Density:
 
     @functools.cached_property
     def _function(self) -> Any:
+        import jax
         import pytensor
         from pytensor.graph import FunctionGraph
         from pytensor.link.jax.dispatch import jax_funcify
@@ -92,7 +93,8 @@ class Density:
         _adapt_conversion()
         if "pymc" in sys.modules:  # the graph has an operation of PyMC's own
             import pymc.sampling.jax  # noqa: F401
-        with pytensor.config.change_flags(cxx=""):
+        # Its constants must outlive the trace that first calls it.
+        with pytensor.config.change_flags(cxx=""), jax.ensure_compile_time_eval():
             return jax_funcify(FunctionGraph(self._inputs, self._outputs, clone=True))
 
 
