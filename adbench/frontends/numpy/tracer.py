@@ -109,6 +109,10 @@ class Tracer(Traced):
         return self._positions
 
     @property
+    def flags(self) -> Any:
+        return self.positions.flags  # which are laid out as NumPy would lay out the entries
+
+    @property
     def value(self) -> Value:
         """Its present content."""
         buffer, parent = self.buffer, self._parent

@@ -17,7 +17,8 @@ from adbench.frontends.numpy.library.families import LOG_2, LOG_PI, LOG_ROOT_2PI
 from adbench.frontends.numpy.library.guards import applied_where, guarded
 from adbench.frontends.numpy.library.limits import divided_limit, polynomial
 from adbench.frontends.numpy.library.peaks import log_poisson_mixture
-from adbench.frontends.numpy.library.special import log_difference
+from adbench.frontends.numpy.library.special import log_difference, logsumexp
+from adbench.frontends.numpy.tracer import apply
 
 
 def _log_normal_mass(low: Any, high: Any) -> Any:
@@ -141,6 +142,26 @@ def _noncentral_f_kernel(z: Any, n: Any, m: Any, nc: Any) -> Any:
     return applied_where(z != 0, [z], mixture, lambda: at_zero, [1.0])
 
 
+def _noncentral_t_kernel(z: Any, df: Any, nc: Any) -> Any:
+    """An integral over the denominator's logarithm, where the trapezoid rule is exact to rounding."""
+    power, square, linear = df + 1, df + z**2, z * nc
+    peak = (linear + np.sqrt(linear**2 + 4 * square * power)) / (2 * square)
+    # The integral does not depend on where the nodes lie.
+    centre, step = (
+        apply("detach", each) for each in (np.log(peak), 1 / np.sqrt(100 + 3 * (power + square * peak**2)))
+    )
+    u = centre[..., None] + step[..., None] * np.arange(-380, 60)
+    ratio = np.exp(u)
+    logs = power[..., None] * u - 0.5 * (
+        df[..., None] * np.expm1(2 * u) + (z[..., None] * ratio - nc[..., None]) ** 2
+    )
+    return logsumexp(logs, -1) + np.log(step)
+
+
+def _noncentral_t_normaliser(df: Any, nc: Any) -> Any:
+    return LOG_ROOT_2PI - LOG_2 + sp.gammaln(df / 2) - df / 2 * (np.log(df / 2) - 1)
+
+
 def _skellam_kernel(k: Any, first: Any, second: Any) -> Any:
     bessel = np.log(sp.ive(abs(k), 2 * np.sqrt(first * second)))
     return k / 2 * np.log(first / second) - (np.sqrt(first) - np.sqrt(second)) ** 2 + bessel
@@ -221,6 +242,7 @@ FAMILIES: dict[str, Family] = {
     "genhyperbolic": Family(_hyperbolic_kernel, _hyperbolic_normaliser),
     "pearson3": Family(_pearson_kernel),
     "ncf": Family(_noncentral_f_kernel),
+    "nct": Family(_noncentral_t_kernel, _noncentral_t_normaliser),
     "kstwobign": Family(_kolmogorov_kernel),
     "nbinom": Family(
         cdf=lambda k, n, p: sp.betainc(n, k + 1, p), sf=lambda k, n, p: sp.betainc(k + 1, n, 1 - p)

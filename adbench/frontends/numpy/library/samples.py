@@ -7,7 +7,7 @@ import scipy.special as sp
 from scipy import stats
 
 from adbench.frontends.numpy.calls import call, may_depend
-from adbench.frontends.numpy.library import compiled, distributions, multivariate, variables  # noqa: F401
+from adbench.frontends.numpy.library import compiled, distributions, multivariate, quantiles, variables  # noqa: F401
 from adbench.frontends.numpy.library.arguments import converted, refuse_argument, translation
 from adbench.frontends.numpy.library.covariances import log_diagonal
 from adbench.frontends.numpy.library.families import LOG_ROOT_2PI

@@ -481,6 +481,10 @@ MULTIVARIATE = table("""
     stats.multivariate_normal.logpdf([[s, 0], [s, t]], cov=stats.Covariance.from_diagonal([2, 0]))
     stats.entropy(M**2, p), stats.entropy(p * MASK, u[:, None], axis=1), stats.entropy(p, u * MASK)
     stats.skew(v), stats.kurtosis(M, axis=1), stats.gmean(p), stats.sem(v), stats.trim_mean(v, 0.25)
+    stats.gamma.ppf(u, t), stats.gamma.isf([0, 1e-9, 0.5, 1], s), stats.chi2.isf(u, t), sp.chdtri(t, u)
+    stats.t.ppf([1e-7, 0.5, 0.9, 2], t), stats.beta.ppf(u, s, t), sp.betaincinv(t, s, 0.3)
+    stats.f.ppf(s, t, 3)
+    stats.nct.logpdf(v, [0.2, 2, 9, 500] * p, w), stats.pearsonr(v, Y)[0], v.flags.writeable, M.T.flags["C"]
     r = stats.Binomial(n=7, p=s); r.logpmf(COUNTS), r.pmf(COUNTS + 1)
     r = stats.Uniform(a=-s, b=t); r.logpdf(v), r.cdf(v), (t * stats.Normal() + s).logpdf(Y)
     stats.norm.cdf([-inf, 0, inf, nan], v, p), stats.gamma.logsf([-inf, 0, inf, nan], p, scale=t)

@@ -37,6 +37,8 @@ FUNCTIONS = {
     for name, function in sorted(vars(module).items(), reverse=True)
     if isinstance(function, np.ufunc) and not function.signature and translation_of(function)
     if any(set(types.partition("-")[0]) == {"d"} for types in function.types) and name == function.__name__
+    if not name.endswith(("gammaincinv", "gammainccinv", "betaincinv", "dtri", "dtrit"))
+    or name == "ndtri"  # roots
 }
 # Those that are not ufuncs, with the number of their arrays.
 ARITIES = {
