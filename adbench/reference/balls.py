@@ -78,6 +78,6 @@ def eig(numbers: Arithmetic, matrix: Any) -> Any:
 def _phased(vector: Any, like: np.ndarray) -> list[Any]:
     """Of length one, and real in the largest entry in which `like` is real."""
     at = np.argmax(np.where(like.imag == 0, abs(like), -1))
-    length = sum(abs(each) ** 2 for each in vector).sqrt()
+    length = (abs(vector) ** 2).sum().sqrt()
     factor = abs(vector[at]) / (vector[at] * length) * int(np.sign(like[at].real))
     return [each * factor for each in vector]

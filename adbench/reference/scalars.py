@@ -1,12 +1,14 @@
 """Every elementwise primitive on one MPFR number, at the context's precision and with SciPy's edge cases."""
 
 import functools
+import math
 import threading
 from collections.abc import Callable
 from typing import Any
 
 import flint
 import gmpy2 as mp
+import numpy as np
 import scipy.special
 from gmpy2 import mpfr
 
@@ -161,15 +163,30 @@ _BESSEL: dict[str, tuple[Callable[..., Any], bool]] = {
 def _bessel(name: str, v: Any, z: Any) -> Any:
     if z < 0 and _BESSEL[name][1] and mp.is_integer(v):
         return _bessel(name, v, -z) * (-1 if v % 2 else 1)
-    if 0 < z < INF and mp.is_finite(v):
-        return _remembered_bessel(name, v, z, mp.get_context().precision)
-    return mpfr(getattr(scipy.special, name)(float(v), float(z)))  # zero, one, an infinity or NaN
+    if not (0 < z < INF and mp.is_finite(v)):
+        return mpfr(getattr(scipy.special, name)(float(v), float(z)))  # zero, one, an infinity or NaN
+    if v != float(v) or abs(v) > 1000 or not 1e-30 < z < 1e4:
+        return _arb(_BESSEL[name][0], v, z)
+    # Differences come back to nearly the same argument many times, and Arb takes a millisecond for each.
+    anchor, total = float(np.float32(float(z))), ZERO
+    step = z - anchor
+    for coefficient in _bessel_series(name, float(v), anchor, mp.get_context().precision):
+        total = total * step + coefficient
+    return total * mp.exp(step if name == "kve" else -step) if name in ("kve", "ive") else total
 
 
-@functools.lru_cache(maxsize=50_000)
-def _remembered_bessel(name: str, v: Any, z: Any, _bits: int) -> Any:
-    """A matrix of distances holds each of them at least twice."""
-    return _arb(_BESSEL[name][0], v, z)
+@functools.lru_cache(maxsize=20_000)
+def _bessel_series(name: str, order: float, anchor: float, bits: int) -> list[Any]:
+    """Taylor coefficients from Bessel's equation, highest first, for steps up to 2**-24 of the anchor."""
+    with mp.context(precision=bits + 32):
+        v, a, sign = mpfr(order), mpfr(anchor), -1 if name in ("kve", "ive") else 1
+        value, following = (_arb(_BESSEL[name][0], each, a) for each in (v, v + 1))
+        terms = [ZERO, ZERO, value, v / a * value + (following if name == "ive" else -following)]
+        for n in range(int(bits / (24 - math.log2(2 + anchor + abs(order)))) + 1):
+            earliest, earlier, last, latest = terms[-4:]
+            total = a * (n + 1) * (2 * n + 1) * latest + (n * n - v * v + sign * a * a) * last
+            terms.append(-(total + sign * (2 * a * earlier + earliest)) / (a * a * (n + 1) * (n + 2)))
+    return terms[:1:-1]
 
 
 _DIRECT = "sqrt cbrt exp expm1 log log1p log2 log10 hypot sinh cosh tanh rint gamma"

@@ -131,6 +131,8 @@ def test_a_failed_factorisation_gives_nan(numbers):
         ("betainc", (20.0, 0.5, 0.75), lambda a, b, z: mpmath.betainc(a, b, 0, z, regularized=True)),
         ("i1e", (-3.0,), lambda z: mpmath.besseli(1, z) * mpmath.exp(z)),
         ("kve", (2.0, 0.3), lambda v, z: mpmath.besselk(v, z) * mpmath.exp(z)),
+        ("ive", (0.0, 1e-5), lambda v, z: mpmath.besseli(v, z) * mpmath.exp(-z)),
+        ("yv", (7.25, 3000.1), mpmath.bessely),
         ("jv", (-1.5, 40.0), mpmath.besselj),
         ("softplus", (-50.0,), lambda z: mpmath.log(1 + mpmath.exp(z))),
     ],

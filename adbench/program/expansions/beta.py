@@ -22,7 +22,7 @@ def _level(m: Any, rest: Any, a: Any, b: Any, x: Any) -> Any:
 def _depth(a: np.ndarray, b: np.ndarray) -> int:
     """Enough levels where the fraction is slowest, which is where its two sides meet."""
     a, b = np.ravel([a, b]), np.ravel([b, a])
-    depth, before, x = 4, np.nan, (a + 1) / (a + b + 2)
+    depth, before, x = 4, np.full(a.shape, np.nan), (a + 1) / (a + b + 2)
     while depth < _DEEPEST:
         fraction = np.ones(a.shape)
         for m in range(depth)[::-1]:

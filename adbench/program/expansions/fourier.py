@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from adbench.program.expansions.terms import Term
+from adbench.program.expansions.terms import Expansion, Term
 
 # A real part and an imaginary one, which is None for zero.
 Pair = tuple[Term, Term | None]
@@ -96,4 +96,4 @@ def irfft(real: Term, imag: Term, size: int) -> Term:
     return _transform(*(_padded(part, size) for part in parts))[0].reshape(*real.shape[:-1], size)
 
 
-FOURIER = {"fft": _transform, "rfft": rfft, "irfft": irfft}
+FOURIER: dict[str, Expansion] = {"fft": _transform, "rfft": rfft, "irfft": irfft}

@@ -136,7 +136,8 @@ def solveh_banded(ab: Any, b: Any, lower: bool = False) -> Any:
 @translation(scipy.linalg.cholesky_banded)
 def cholesky_banded(ab: Any, lower: bool = False) -> Any:
     band, used = _upper_triangle(ab, lower)
-    return np.where(used, placed(band.cholesky().values, *np.nonzero(used), used.shape), asarray(ab))
+    diagonals, columns = np.nonzero(used)
+    return np.where(used, placed(band.cholesky().values, diagonals, columns, used.shape), asarray(ab))
 
 
 @translation(scipy.linalg.cho_solve_banded)

@@ -11,7 +11,7 @@ import scipy.linalg
 from adbench.frontends.numpy.assignment import promote
 from adbench.frontends.numpy.calls import steps
 from adbench.frontends.numpy.library.arguments import refuse_argument, translation
-from adbench.frontends.numpy.library.complex_numbers import conjugate, modulus, product
+from adbench.frontends.numpy.library.complex_numbers import conjugate, make, modulus, product
 from adbench.frontends.numpy.library.complexes import (
     Complex,
     as_complex_array,
@@ -26,7 +26,7 @@ from adbench.frontends.numpy.registry import TRANSLATIONS, dispatch
 from adbench.frontends.numpy.trace import refuse
 from adbench.frontends.numpy.tracer import Traced, Tracer, apply, asarray, is_traced, lift, shadow
 
-_EigResult = type(np.linalg.eig(np.eye(1)))
+_EigResult: Any = type(np.linalg.eig(np.eye(1)))
 _LARGEST_DETERMINANT = 5
 
 # These are linear in their first argument, and so act on each part alone.
@@ -46,7 +46,8 @@ def _named(names: str, *owners: Any) -> list[Any]:
 def _paired(real: Any, imag: Any) -> Any:
     if isinstance(real, list):
         return list(map(_paired, real, imag))
-    return Complex(*(part if isinstance(part, Traced) else Tracer(lift(part)) for part in (real, imag)))
+    real, imag = (part if isinstance(part, Traced) else Tracer(lift(part)) for part in (real, imag))
+    return Complex(real, imag)
 
 
 def linear(function: Any) -> Callable[..., Any]:
@@ -87,7 +88,7 @@ for _function in _named(
 rule(np.empty_like)(_asking(np.zeros_like))
 rule(np.vdot)(lambda a, b: product(np.vdot, conjugate(a), b))
 rule(np.append)(
-    lambda a, b, axis=None: joined(*(np.append(*pair, axis) for pair in zip(*map(whole_parts, (a, b)))))
+    lambda a, b, axis=None: joined(*(np.append(c, d, axis) for c, d in zip(*map(whole_parts, (a, b)))))
 )
 rule(np.full)(lambda shape, fill_value, dtype=None: np.ones(shape) * as_complex_array(fill_value))
 
@@ -124,7 +125,7 @@ def einsum(*operands: Any, **options: Any) -> Any:
     real, imag = (
         einsum(*operands[:at], part, *operands[at + 1 :], **options) for part in whole_parts(operands[at])
     )
-    return as_complex_array(real) + 1j * as_complex_array(imag)
+    return make(real, imag)
 
 
 @rule(np.prod, np.ndarray.prod)

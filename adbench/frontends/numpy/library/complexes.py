@@ -101,8 +101,8 @@ def is_complex(item: Any) -> bool:
         return any(map(is_complex, item))
     if isinstance(item, np.ndarray) and item.dtype == object:
         return any(map(is_complex, item.flat))
-    if isinstance(item, np.ndarray | np.dtype):
-        return getattr(item, "dtype", item).kind == "c"
+    if isinstance(item, np.ndarray):
+        return item.dtype.kind == "c"
     return isinstance(item, Complex | complex) or is_complex_type(item)
 
 
@@ -149,7 +149,7 @@ def joined(real: Any, imag: Any) -> Complex:
     """A new array, which shares no memory with either part."""
     real, imag = converted(real, float), converted(imag, float)
     shape = np.broadcast_shapes(real.shape, imag.shape)
-    return Complex(*(Tracer(lift(broadcast_to(part, shape))) for part in (real, imag)))
+    return Complex(Tracer(lift(broadcast_to(real, shape))), Tracer(lift(broadcast_to(imag, shape))))
 
 
 def as_complex_array(item: Any) -> Complex:

@@ -105,11 +105,16 @@ def _sparse(item: Any) -> Sparse:
         return item
     if is_traced(item):
         dense = np.atleast_2d(converted(item, float))
-        return Sparse(dense.shape, *np.indices(dense.shape).reshape(2, -1), dense.flatten(), False)
+        rows, columns = np.indices(dense.shape).reshape(2, -1)
+        return Sparse(dense.shape, rows, columns, dense.flatten(), False)
     entries = sps.coo_array(item, copy=True)
     entries.sum_duplicates()
     return Sparse(
-        entries.shape, *entries.coords, converted(entries.data, float), isinstance(item, sps.spmatrix)
+        entries.shape,
+        entries.row,
+        entries.col,
+        converted(entries.data, float),
+        isinstance(item, sps.spmatrix),
     )
 
 
@@ -140,7 +145,9 @@ def _summed(shape: Any, rows: np.ndarray, columns: np.ndarray, values: Any, is_m
     cells, groups = np.unique(np.ravel_multi_index((rows, columns), shape), return_inverse=True)
     if len(cells) == len(rows):
         return Sparse(shape, rows, columns, values, is_matrix)
-    return Sparse(shape, *np.unravel_index(cells, shape), group_sums(values, groups, len(cells)), is_matrix)
+    return Sparse(
+        shape, cells // shape[1], cells % shape[1], group_sums(values, groups, len(cells)), is_matrix
+    )
 
 
 def _add(a: Any, b: Any) -> Any:
@@ -210,7 +217,9 @@ def _constructor(kind: Any) -> Callable[..., Sparse]:
         # Coordinates may repeat, and SciPy would add up their numbers.
         maker = sps.coo_array if len(arg1) == 2 and values.ndim == 1 and len(arg1[1]) == 2 else kind
         entries = maker((numbers, *arg1[1:]), shape=shape).tocoo()
-        return _summed(entries.shape, *entries.coords, _picked(entries.data, values.ravel()), is_matrix)
+        return _summed(
+            entries.shape, entries.row, entries.col, _picked(entries.data, values.ravel()), is_matrix
+        )
 
     return construct
 

@@ -45,7 +45,7 @@ MATRIX_FUNCTIONS = table("""
 # The first rows are solved as full matrices, and the others by elimination along the band.
 BANDED = [
     f"z = np.cos(np.outer(p + np.arange(4), np.arange({size}))); {case}"
-    for size in (5, 104)
+    for size in (5, 101)
     for case in table("""
     sl.solve_banded((2, 1), z, z[0]), sl.solve_banded((1, 1), z[1:], np.ones(len(z.T)))
     sl.solve_banded((0, 1), z[:2] + [[0], [3]], z.T)

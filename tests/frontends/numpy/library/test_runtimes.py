@@ -88,7 +88,18 @@ def test_the_reference_agrees_with_numpy(batch):
     np.testing.assert_allclose(gradient, coarse, rtol=1e-5, atol=1e-6)
 
 
-@pytest.mark.parametrize("batch", BATCHES)
+# These take long to compile. PyTorch compiles nothing, so it runs them in every test run.
+SLOW = ("bessel", "bessel orders", "orthogonal", "fourier", "general eigenvalues", "exponential")
+
+
+@pytest.mark.parametrize("batch", SLOW)
+def test_numerical_methods_on_pytorch(batch, pool):
+    assert harness.faults("torch", BATCHES[batch], pool) == {}
+
+
+@pytest.mark.parametrize(
+    "batch", [pytest.param(each, marks=[pytest.mark.long] * (each in SLOW)) for each in BATCHES]
+)
 def test_primitives(backend, batch, pool):
     if backend in UNSUPPORTED.get(batch, ()):
         assert harness.disagreement(backend, BATCHES[batch], pool).startswith("unsupported")
