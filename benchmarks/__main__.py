@@ -7,7 +7,7 @@ import traceback
 
 from adbench.backends import registry, versions
 from adbench.backends.pool import Pool
-from benchmarks import answers, frameworks, generated, handover, repeatability, scale, service
+from benchmarks import answers, frameworks, generated, handover, hardiness, repeatability, scale, service
 from benchmarks.bench import Bench, SkippedError
 
 SECTIONS = {
@@ -26,6 +26,10 @@ SECTIONS = {
     "new-data": handover.new_data,
     "stan": handover.against_stan,
     "listing": service.listing,
+    "refusals": hardiness.refusals,
+    "large-bodies": hardiness.large_bodies,
+    "load": hardiness.load,
+    "kills": hardiness.kills,
     "many-rows": scale.many_rows,
     "growth": scale.growth,
     "large": scale.large,

@@ -100,6 +100,7 @@ def test_choose_run_watch_read_and_download(server, open_page, until, tmp_path):
     expect(page.locator("#broken")).to_contain_text(re.compile("broken.py could not be loaded.*on purpose"))
     ticked = page.locator("#backends input:checked")
     expect(ticked).to_have_count(5)
+    expect(page.get_by_label("mooncake")).not_to_be_checked()
     assert page.locator("#backends input").count() == len(server.http.get("/backends").json()["backends"])
     choose(page, "toy", dim=3)
     expect(page.locator("#description")).to_contain_text("<img src=x")

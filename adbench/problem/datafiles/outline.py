@@ -129,7 +129,7 @@ def _skip_repeats(outline: Outline, grid: Grid, head: Head, header: int, top: np
     is_title[starts_alike] = [_unnumbered(grid.row(index)) in others for index in rows[starts_alike]]
     # Directly above repeated names, a title may have other words too: "Site, Bern" after "Site, Basel".
     for below in np.flatnonzero(is_names).tolist():
-        for above in range(below - 1, max(below - 1 - np.count_nonzero(top < header), -1), -1):
+        for above in range(below - 1, max(below - 1 - int(np.sum(top < header)), -1), -1):
             if not _may_be_title(grid, head, rows[above], starts_alike[above]):
                 break
             is_title[above] = True
