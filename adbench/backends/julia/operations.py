@@ -22,6 +22,14 @@ def indexed(array: Expr, at: str, dialect: Dialect, *, constant: bool) -> Expr:
     return Expr(f"{array.at_least(Rank.ATOM)}[{at}]")
 
 
+def _diagonal(site: Site) -> Expr:
+    rows, columns = site.given
+    if rows == columns or site.dialect.mutates:
+        return call("diagonal", site.first)
+    # Zygote's rule for `diag` takes the matrix to be square.
+    return Expr(f"{site.first.at_least(Rank.ATOM)}[1:{rows + 1}:{rows * min(rows, columns)}]")
+
+
 def _index(site: Site) -> Expr:
     return indexed(
         site.first, subscript(site.node, site.operands[1:]), site.dialect, constant=not site.active
@@ -96,7 +104,7 @@ _RULES: dict[str, Rule] = {
     ),
     "concatenate": lambda site: call("concatenate", f"Val({site.dims})", *site.operands),
     "stack": _stack,
-    "diagonal": function("diagonal"),
+    "diagonal": _diagonal,
     "index": _index,
     "scatter_add": lambda site: call("scatter_add", *site.operands, site.shape[0]),
 }

@@ -115,8 +115,12 @@ def _taken_by_row(node: Node) -> list[bool]:
     """For each input, whether a row of the result needs only the same row of it."""
     result = node.outputs[0]
     if node.op == "index":
-        whole_axis = node.params["key"][0] is not None and node.inputs[0].shape[0] == result.shape[0]
-        return [whole_axis, *(bool(position.shape) for position in node.inputs[1:])]
+        length, *row = node.inputs[0].shape
+        whole_axis = node.params["key"][0] is not None and length == result.shape[0]
+        return [
+            whole_axis and math.prod(row) <= SMALL,
+            *(bool(position.shape) for position in node.inputs[1:]),
+        ]
     if node.op == "matmul":
         return [True, False]
     if not node.blocks and PRIMITIVES[node.op].elementwise:
