@@ -1,6 +1,7 @@
 """Which front end reads a problem."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from adbench.errors import TranslationError, UnsupportedError, UntranslatableError
 from adbench.frontends.agreement import require_agreement
@@ -9,6 +10,7 @@ from adbench.frontends.numpy import recording
 from adbench.frontends.torch.options import options
 from adbench.frontends.translation import Translation
 from adbench.problem.definition import Problem
+from adbench.program.accuracy import surveyed
 from adbench.program.verification import verify
 
 _LIBRARIES = (
@@ -25,7 +27,8 @@ def translate(problem: Problem, *, terms: bool = False) -> Translation:
     """
     if problem.function is None:
         return translate_native(problem, problem.native, terms=terms)
-    return _checked(problem, recording.translate(problem, terms=terms))
+    translation = recording.translate(problem, terms=terms)
+    return _checked(problem, replace(translation, program=surveyed(translation.program, problem.x0)))
 
 
 def translate_native(problem: Problem, runtimes: Collection[str], *, terms: bool = False) -> Translation:

@@ -11,6 +11,7 @@ from adbench.program.facts import Kind
 from adbench.program.graph import Block, Node, Program, Value
 from adbench.program.interpreter import EndlessLoopError, Interpreter
 from adbench.program.primitives import PRIMITIVES
+from adbench.program.solving import Solution
 from adbench.reference import clock
 
 # On NumPy's scalars, Python's operators are ten times as quick as the ufuncs.
@@ -35,6 +36,7 @@ class Plain:
         self._program, self.max_trips = program, max_trips
         self.constants = {v: v.constant[()] for v in program.body.reads() if v.constant is not None}
         self.steps: dict[Block, list[_Step]] = {}
+        self.solver_calls = 0  # how often solvers have run their functions, in all
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         clock.check()
@@ -57,6 +59,12 @@ class _Run(Interpreter):
     def __init__(self, plain: Plain) -> None:
         super().__init__()
         self.values, self._steps, self.max_trips = dict(plain.constants), plain.steps, plain.max_trips
+        self._plain = plain
+
+    def solve(self, node: Node, inputs: list[Any]) -> Solution:
+        solution = super().solve(node, inputs)
+        self._plain.solver_calls += solution.calls
+        return solution
 
     def run_block(self, block: Block, arguments: Sequence[Any]) -> list[Any]:
         if block not in self._steps:

@@ -269,11 +269,22 @@ def _landscape(program: Program, work: Work, plain: Plain) -> Landscape:
         except (EndlessLoopError, IndexError, np.linalg.LinAlgError):
             return np.zeros(x.size)
 
+    calls: list[int] = []
+
+    def height(x: np.ndarray) -> float:
+        before = plain.solver_calls
+        found = float(plain(x).sum())
+        calls.append(plain.solver_calls - before)
+        # Where solvers work several times as hard as at the start, one run counts as several.
+        land.runs += calls[-1] // (3 * max(calls[0], 1))
+        return found
+
     # The reverse pass has no short cut for the small steps of a loop.
     gradient_runs = 40 if any(map(is_loop, program.body.walk())) else 4
     step = 2 + (2 * program.x.size if program.x.size <= max(FEW, gradient_runs) else gradient_runs)
     runs = min(max(_CLIMB_WORK / work.plain, _STEPS * step), _STEPS_WORK / work.plain)
-    return Landscape(lambda x: float(plain(x).sum()), int(runs), gradient, gradient_runs)
+    land = Landscape(height, int(runs), gradient, gradient_runs)
+    return land
 
 
 def _terms(program: Program) -> int:

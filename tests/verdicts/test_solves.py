@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import integrate
@@ -64,3 +67,17 @@ def test_the_wild_cases_pass_the_default_check(name, backend, pool, shared_modul
     f, x0 = shared_module("wild/cases.py").CASES[name]()
     found = adbench.check(adbench.LogDensity(f, x0=x0), [backend], pool=pool).summary.iloc[0]
     assert found.verdict == ("unsupported" if backend == "reversediff-compiled" else "correct"), found.detail
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("runtime", ["torch", "jax"])
+def test_exported_code_runs_without_adbench(runtime, tmp_path):
+    def reach(x, data):
+        return sum(integrate.quad(lambda t: np.exp(x[0] * t), 0, end)[0] for end in data["ends"])
+
+    ends = np.arange(1.0, 7.0) / 6
+    script, *_ = adbench.export(adbench.LogDensity(reach, {"ends": ends}, x0=[1.0]), runtime, tmp_path)
+    assert "import adbench" not in script.read_text() and "from adbench" not in script.read_text()
+    printed = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout
+    gradient = float(printed.split("[")[-1].strip("]\n"))
+    assert gradient == pytest.approx(np.sum((ends - 1) * np.exp(ends) + 1), rel=1e-9)

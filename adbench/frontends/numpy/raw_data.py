@@ -18,6 +18,7 @@ from adbench.frontends.numpy.library.tables import Table
 from adbench.frontends.numpy.tracer import Tracer
 from adbench.frontends.translation import Translation
 from adbench.problem.definition import Problem
+from adbench.program.accuracy import surveyed
 from adbench.program.graph import NUMPY_TYPES, Program, Value, dtype_of
 
 # The name of the one entry of data that is a bare array.
@@ -57,6 +58,7 @@ def on_raw_data(problem: Problem, usual: Translation) -> RawData | None:
         program = recording.capture(opened)
         for name, value in inputs.items():
             value.constant = arrays[name]
+        program = surveyed(program, problem.x0)
         require_agreement(problem, dataclasses.replace(usual, program=program))
     except TimedOutError:
         raise

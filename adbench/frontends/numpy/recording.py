@@ -27,7 +27,6 @@ from adbench.frontends.numpy.tracer import Tracer, lift
 from adbench.frontends.origin import defined_at, located, raised_at, refusal
 from adbench.frontends.translation import Translation
 from adbench.problem.definition import LogDensity, Problem
-from adbench.program.accuracy import surveyed
 from adbench.program.graph import Block, Program, Source, Value
 from adbench.program.simplify import simplify
 
@@ -61,7 +60,6 @@ def translate(problem: Problem, *, terms: bool = False) -> Translation:
     if changed:  # by a route that tracing cannot see, or it would have been refused at its line
         construct, instead = CHANGES_DATA
         raise refusal(f"{construct} (`{changed[-1]}`)", instead, defined_at(problem.function))
-    program = surveyed(program, problem.x0)
     true_value = functools.partial(plain_value, trial, terms=terms)
     return Translation(program, true_value, "NumPy", doubts=tuple(trace.doubts), shortened=trace.shortened)
 
