@@ -11,7 +11,7 @@ from adbench.frontends.origin import located, raised_at
 def require_extra(extra: str, *packages: str) -> None:
     for package in packages:
         if importlib.util.find_spec(package) is None:
-            raise InputError(f"from_{extra} needs {package}. Run `pip install 'adbench[{extra}]'`.")
+            raise InputError(f"from_{extra} needs {package}. Run `pip install {package}`.")
 
 
 @contextlib.contextmanager
