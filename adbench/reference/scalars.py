@@ -160,14 +160,29 @@ _BESSEL: dict[str, tuple[Callable[..., Any], bool]] = {
 }
 
 
+def _bessel_value(name: str, v: Any, z: Any) -> Any:
+    bits = mp.get_context().precision
+    if name != "kve" or not 24 < z < bits or abs(v) > 50:
+        return _arb(_BESSEL[name][0], v, z)
+    # Arb's series for K loses 3z bits here. The trapezoid rule's error is bounded along Im t = 1.
+    step = mpfr(2 * math.pi / (0.7 * bits + 0.46 * float(z) + 0.62 * abs(float(v)) + 8))
+    with mp.context(precision=bits + 32):
+        total, term, count = mpfr(0.5), ONE, 0
+        while term > mp.div_2exp(total, bits + 8):
+            count += 1
+            term = mp.exp(z * (1 - mp.cosh(count * step))) * mp.cosh(v * (count * step))
+            total += term
+    return total * step
+
+
 def _bessel(name: str, v: Any, z: Any) -> Any:
     if z < 0 and _BESSEL[name][1] and mp.is_integer(v):
         return _bessel(name, v, -z) * (-1 if v % 2 else 1)
     if not (0 < z < INF and mp.is_finite(v)):
         return mpfr(getattr(scipy.special, name)(float(v), float(z)))  # zero, one, an infinity or NaN
     if v != float(v) or abs(v) > 1000 or not 1e-30 < z < 1e4:
-        return _arb(_BESSEL[name][0], v, z)
-    # Differences come back to nearly the same argument many times, and Arb takes a millisecond for each.
+        return _bessel_value(name, v, z)
+    # Differences come back to nearly the same argument many times.
     anchor, total = float(np.float32(float(z))), ZERO
     step = z - anchor
     for coefficient in _bessel_series(name, float(v), anchor, mp.get_context().precision):
@@ -180,7 +195,7 @@ def _bessel_series(name: str, order: float, anchor: float, bits: int) -> list[An
     """Taylor coefficients from Bessel's equation, highest first, for steps up to 2**-24 of the anchor."""
     with mp.context(precision=bits + 32):
         v, a, sign = mpfr(order), mpfr(anchor), -1 if name in ("kve", "ive") else 1
-        value, following = (_arb(_BESSEL[name][0], each, a) for each in (v, v + 1))
+        value, following = (_bessel_value(name, each, a) for each in (v, v + 1))
         terms = [ZERO, ZERO, value, v / a * value + (following if name == "ive" else -following)]
         for n in range(int(bits / (24 - math.log2(2 + anchor + abs(order)))) + 1):
             earliest, earlier, last, latest = terms[-4:]

@@ -133,6 +133,7 @@ def test_a_failed_factorisation_gives_nan(numbers):
         ("kve", (2.0, 0.3), lambda v, z: mpmath.besselk(v, z) * mpmath.exp(z)),
         ("ive", (0.0, 1e-5), lambda v, z: mpmath.besseli(v, z) * mpmath.exp(-z)),
         ("yv", (7.25, 3000.1), mpmath.bessely),
+        ("kve", (1.0, 30.1), lambda v, z: mpmath.besselk(v, z) * mpmath.exp(z)),
         ("jv", (-1.5, 40.0), mpmath.besselj),
         ("softplus", (-50.0,), lambda z: mpmath.log(1 + mpmath.exp(z))),
     ],
