@@ -67,6 +67,19 @@ def lag(x, data):
     return integrate.odeint(slope, 1.0, TIMES, **TIGHT)[-1, 0]
 
 
+@case(lambda a, b: np.sum(np.exp(-a * np.maximum(TIMES - b, 0))))
+def lag_by_shifted_times(x, data):
+    return integrate.odeint(lambda y, t: -x[0] * y, 1.0, np.maximum(TIMES - x[1], 0), **TIGHT).sum()
+
+
+@case(lambda a, b: np.sum(np.exp(-a * np.arange(1, 8))) * b)
+def doses_in_a_loop(x, data):
+    y = np.zeros(1)
+    for day in range(7):
+        y = integrate.solve_ivp(lambda t, y: -x[0] * y, (day, day + 1), y + x[1], **TIGHT).y[:, -1]
+    return y[0]
+
+
 @case(lambda a, b: b + (4 - b / a) / 4)
 def threshold(x, data):
     return integrate.odeint(lambda y, t: np.where(y > x[1], 0.25, x[0]), 0.0, TIMES, **TIGHT)[-1, 0]

@@ -79,6 +79,7 @@ def _accumulation(
     """By how much the errors of the steps add up along the way, as an ordinary solver shows."""
     from scipy.integrate import solve_ivp
 
+    times, rows = solving.distinct_times(times)
     options = {name: node.params[name] for name in ("atol", "max_step")}
     with np.errstate(all="ignore"):
         found = solve_ivp(
@@ -92,7 +93,7 @@ def _accumulation(
         )
         if not found.success:
             return 1.0
-        shares = np.nan_to_num(abs(found.y.T - solution.value) / tolerance, posinf=0.0)
+        shares = np.nan_to_num(abs(found.y.T[rows] - solution.value) / tolerance, posinf=0.0)
     return np.maximum.accumulate(np.maximum(shares, 1.0))
 
 

@@ -218,7 +218,7 @@ class Solver(Holder):
 class Ode(Solver):
     """`ode`: inputs (start, times), and a block from (t, y) to dy/dt. The output has y at each time as a row.
 
-    y is a vector that is `start` at the first time. There are at least two times, which rise or fall.
+    y is a vector that is `start` at the first time. The times rise or fall, and some may repeat.
     `atol` is a number or a tuple with one for each entry. `max_step` bounds a step, and may be infinite.
     `implicit` asks for an implicit method, and `stiff` says that no other will do.
     """

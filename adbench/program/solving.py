@@ -72,11 +72,15 @@ def _ode(node: Node, slope: Function, start: np.ndarray, times: np.ndarray) -> n
     if not np.isfinite(slope(times[0], start)).all():
         return None
     steps = np.diff(times)
-    if not ((steps > 0).all() or (steps < 0).all()):
-        raise _FailedError("has times that neither rise nor fall throughout")
+    if (steps > 0).any() == (steps < 0).any():
+        raise _FailedError("has times that neither rise nor fall")
+    if not steps.all():
+        distinct, rows = distinct_times(times)
+        path = _ode(node, slope, start, distinct)
+        return None if path is None else path[rows]
     longest = node.params["max_step"]
     accuracy = {"rtol": ACCURACY, "atol": np.clip(np.multiply(node.params["atol"], 1e-3), 1e-30, 1e-12)}
-    path, report = integrate.odeint(
+    found_path, report = integrate.odeint(
         slope,
         start,
         times,
@@ -87,13 +91,19 @@ def _ode(node: Node, slope: Function, start: np.ndarray, times: np.ndarray) -> n
         mxstep=_MOST_CALLS,
         **accuracy,
     )
-    if "success" in report["message"] and np.isfinite(path).all():
-        return path
+    if "success" in report["message"] and np.isfinite(found_path).all():
+        return found_path
     # LSODA does not recover from a trial step that leaves the function's domain.
     found = integrate.solve_ivp(slope, times[[0, -1]], start, "DOP853", times, max_step=longest, **accuracy)
     if not found.success or not np.isfinite(found.y).all():
         raise _FailedError("fails: its solution does not reach the last time")
     return found.y.T
+
+
+def distinct_times(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ordered times without their repeats, and the place of each time among those."""
+    new = np.r_[True, np.diff(times) != 0]
+    return times[new], np.cumsum(new) - 1
 
 
 def _explicit_steps(slope: Function, times: np.ndarray, path: np.ndarray) -> float:

@@ -22,10 +22,14 @@ import torchdiffeq
 
 def solve_ode(slope, start, times, rtol, atol, max_step=math.inf):
     options = {"max_step": max_step, "max_num_steps": 2**15}
+    new = torch.cat([torch.tensor([True]), times.diff() != 0])  # torchdiffeq takes no time twice
     try:
-        return torchdiffeq.odeint(slope, start, times, rtol=rtol, atol=atol, method="dopri5", options=options)
+        path = torchdiffeq.odeint(
+            slope, start, times[new], rtol=rtol, atol=atol, method="dopri5", options=options
+        )
     except AssertionError:  # how torchdiffeq says that it failed
         return math.nan * slope(times[0], start).expand(len(times), -1)
+    return path[new.cumsum(0) - 1]
 """,
     "integrate": """
 # The Kronrod rule of 15 points on [-1, 1], and the Gauss rule of 7 among them.

@@ -30,7 +30,7 @@ class _System:
         rows: Any
         times, rows = floats(np.concatenate([wrap(self._t0), asarray(times)])), slice(1, None)
         if times.constant is not None:
-            # Libraries want distinct times, and data may repeat them.
+            # Data may repeat a time, and a dense solution may be asked for them in any order.
             ahead = times.constant - times.constant[0]
             _, first, places = np.unique(abs(ahead), return_index=True, return_inverse=True)
             if ahead.min() < 0 < ahead.max():
