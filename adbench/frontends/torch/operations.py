@@ -8,11 +8,9 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from adbench.frontends.native import arrays
 from adbench.frontends.native.lowering import Lowering, Refusal, pairs
-from adbench.frontends.torch import indexing, matrices
+from adbench.frontends.torch import indexing, matrices, windows
 from adbench.program import selection
 from adbench.program.graph import Value
 
@@ -203,12 +201,6 @@ def _bessel(scaled: str) -> Operation:
     return lambda b, a: b.each("multiply", b.each(scaled, a), b.each("exp", b.each("abs", a)))
 
 
-def _pad(b: Lowering, a: Value, pad: Sequence[int], value: float = 0) -> Value:
-    for axis, ends in zip(reversed(range(a.ndim)), zip(pad[::2], pad[1::2])):
-        a = arrays.padded(b, a, b.cast(b.lift(value), a.dtype), axis, *ends)
-    return a
-
-
 def _cat(b: Lowering, parts: Sequence[Value], dim: int = 0) -> Value:
     parts = [part for part in parts if part.size]
     return parts[0] if len(parts) == 1 else b.apply("concatenate", *parts, axis=dim % parts[0].ndim)
@@ -224,54 +216,6 @@ def _transpose(b: Lowering, a: Value, first: int = 0, second: int = -1) -> Value
 def _broadcast_in_dim(b: Lowering, a: Value, shape: Sequence[int], axes: Sequence[int]) -> Value:
     sizes = dict(zip(axes, a.shape))
     return b.reshape(a, [sizes.get(axis, 1) for axis in range(len(shape))])
-
-
-def _convolution(
-    b: Lowering, a: Value, kernel: Value, bias: Any, stride: Any, padding: Any, dilation: Any, *rest: Any
-) -> Value:
-    transposed, _, groups = rest
-    if transposed:
-        raise Refusal("A transposed convolution")
-    stride, padding, dilation = (
-        np.broadcast_to(each, a.ndim - 2).tolist() for each in (stride, padding, dilation)
-    )
-    a = _pad(b, a, np.repeat(padding[::-1], 2).tolist())
-    result = arrays.convolved(b, a, kernel, stride, dilation, groups)
-    return (
-        result if bias is None else b.each("add", result, b.reshape(bias, (bias.size, *[1] * (a.ndim - 2))))
-    )
-
-
-def _pooling(b: Lowering, op: str, a: Value, size: Any, stride: Any, padding: Any, dilation: Any) -> Value:
-    size, stride, padding, dilation = (
-        np.broadcast_to(each, 2).tolist() for each in (size, stride or size, padding, dilation)
-    )
-    a = _pad(b, a, np.repeat(padding[::-1], 2).tolist(), -math.inf if op == "max" else 0.0)
-    for axis, window in enumerate(zip(size, stride, dilation), a.ndim - 2):
-        a = b.reduce(op, arrays.windows(b, a, axis, *window), [axis + 1])
-    return a if op == "max" else b.each("divide", a, float(math.prod(size)))
-
-
-def _max_pool(
-    b: Lowering,
-    a: Value,
-    size: Any,
-    stride: Any = (),
-    padding: Any = 0,
-    dilation: Any = 1,
-    ceil: bool = False,
-) -> Any:
-    if ceil:
-        raise Refusal("Pooling with `ceil_mode`")
-    return [_pooling(b, "max", a, size, stride, padding, dilation), Refusal("Where a pooled maximum lies")]
-
-
-def _average_pool(
-    b: Lowering, a: Value, size: Any, stride: Any = (), padding: Any = 0, *options: Any
-) -> Value:
-    if options != (False, True, None)[: len(options)]:
-        raise Refusal("Average pooling with these options")
-    return _pooling(b, "sum", a, size, stride, padding, 1)
 
 
 _ELEMENTWISE = pairs(
@@ -299,6 +243,7 @@ OPERATIONS: dict[str, Operation] = {
     **dict.fromkeys(_IDENTITIES.split(), lambda b, a, *_, **__: a),
     **indexing.OPERATIONS,
     **matrices.OPERATIONS,
+    **windows.OPERATIONS,
     "add": _scaled("add"),
     "sub": _scaled("subtract"),
     "rsub": _scaled("subtract", reflected=True),
@@ -346,10 +291,6 @@ OPERATIONS: dict[str, Operation] = {
     "permute": lambda b, a, dims: b.transpose(a, [dim % a.ndim for dim in dims]),
     "broadcast_in_dim": _broadcast_in_dim,
     "flip": lambda b, a, dims: arrays.flipped(b, a, [dim % a.ndim for dim in dims]),
-    "constant_pad_nd": _pad,
     "tril": lambda b, a, diagonal=0: arrays.triangle(b, a, lower=True, offset=diagonal),
     "triu": lambda b, a, diagonal=0: arrays.triangle(b, a, lower=False, offset=diagonal),
-    "convolution": _convolution,
-    "max_pool2d_with_indices": _max_pool,
-    "avg_pool2d": _average_pool,
 }
