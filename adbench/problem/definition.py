@@ -185,7 +185,7 @@ def _name_of(function: Any) -> str:
 def _own_parameters(code: Any) -> dict[str, Any] | None:
     """The trainable parameters of a `torch.nn.Module`, or of the one in a pair (module, loss)."""
     module = code[0] if isinstance(code, tuple) and code else code
-    named = getattr(module, "named_parameters", tuple)()
+    named: Any = getattr(module, "named_parameters", tuple)()
     return {name: parameter for name, parameter in named if parameter.requires_grad} or None
 
 

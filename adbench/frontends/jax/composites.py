@@ -89,7 +89,7 @@ def _confirmed(name: str, called: Any) -> Composite | None:
             found = candidate(b, *map(b.lift, sample))
             if len(found) == len(expected) and all(
                 (ours.shape, ours.dtype) == (theirs.shape, dtype_of(theirs.dtype))
-                and np.allclose(ours.constant, theirs, rtol=1e-7, atol=1e-9)
+                and np.allclose(np.asarray(ours.constant), theirs, rtol=1e-7, atol=1e-9)
                 for ours, theirs in zip(found, expected)
             ):
                 return candidate

@@ -56,11 +56,11 @@ class Density:
         from pytensor.tensor import constant
 
         self.defined_at = current_source()
-        logp = model.logp()
-        shared = [each for each in graph_inputs([logp]) if isinstance(each, SharedVariable)]
-        fixed = {each: constant(each.get_value(), dtype=each.dtype) for each in shared}
+        logp: Any = model.logp()
+        shared: list[Any] = [each for each in graph_inputs([logp]) if isinstance(each, SharedVariable)]
+        fixed: Any = {each: constant(each.get_value(), dtype=each.dtype) for each in shared}
         graph = FunctionGraph(
-            model.value_vars, [clone_replace(logp, fixed, rebuild_strict=False)], clone=True
+            model.value_vars, clone_replace([logp], fixed, rebuild_strict=False), clone=True
         )
         # As in `compile_logp`, a parameter outside its range gives minus infinity.
         checks = local_check_parameter_to_ninf_switch if model.check_bounds else local_remove_check_parameter
@@ -81,7 +81,7 @@ class Density:
     def __call__(self, x: Mapping[str, Any], data: Any) -> Any:
         if data is not None:
             raise InputError(OWN_DATA)
-        return self._function(*(x[each.name] for each in self._inputs))[0]
+        return self._function(*(x[str(each.name)] for each in self._inputs))[0]
 
     @functools.cached_property
     def _function(self) -> Any:

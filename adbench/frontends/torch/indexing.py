@@ -1,5 +1,6 @@
 """ATen's ways to read and write parts of a tensor."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -151,7 +152,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "_unsafe_index_put": _index_put,
     "scatter": _scatter,
     "scatter_reduce": _scatter,
-    "scatter_add": lambda b, *args: _scatter(b, *args, reduce="add"),
+    "scatter_add": functools.partial(_scatter, reduce="add"),
     "index_add": _by_rows(selection.scatter_add),
     "index_copy": _by_rows(selection.scatter),
     "index_fill": _by_rows(selection.scatter),

@@ -67,7 +67,7 @@ def _svd(
     b: Lowering, a: Value, full_matrices: bool = False, compute_uv: bool = True, **_: Any
 ) -> list[Value]:
     arrays.require_thin("svd", a, full_matrices and compute_uv)
-    left, _, right = factorised(b, "svd", a)
+    left, right = factorised(b, "svd", a)[::2]
     return [left, *factorised(b, "svdvals", a), right]
 
 

@@ -35,7 +35,7 @@ def applying(applies: Callable[[Rule], bool]) -> Iterator[None]:
 
 def watch() -> None:
     """Call before the user's code is loaded."""
-    original = torch.autograd.Function.apply.__func__  # type: ignore[attr-defined]
+    original = torch.autograd.Function.apply.__func__
 
     def apply(cls: Any, *args: Any, **kwargs: Any) -> Any:
         source = users_definition(cls.backward)
@@ -48,7 +48,7 @@ def watch() -> None:
         finally:
             _running.pop()
 
-    torch.autograd.Function.apply = classmethod(apply)  # type: ignore[assignment, method-assign]
+    torch.autograd.Function.apply = classmethod(apply)
 
 
 class _Context(torch.autograd.function.FunctionCtx):
