@@ -206,6 +206,6 @@ def _literals(positions: Sequence[int]) -> list[Value]:
 def _name(array: Value, found: Entries) -> None:
     """Call the entries of `P` P11, P12 and so on."""
     if array.name:
-        for at in np.ndindex(found.shape):
-            if found[at].constant is None:
-                found[at].name = array.name + "".join(str(position + 1) for position in at)
+        for at, entry in zip(np.ndindex(found.shape), found.flat):
+            if entry.constant is None:
+                entry.name = array.name + "".join(str(position + 1) for position in at)
