@@ -64,7 +64,7 @@ def program(seed):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(60), pytest.param(range(60, 1500), marks=pytest.mark.long)], ids=["some", "many"]
+    "seeds", [range(30), pytest.param(range(30, 1500), marks=pytest.mark.long)], ids=["some", "many"]
 )
 def test_random_views_and_writes(seeds):
     for seed in seeds:

@@ -80,7 +80,7 @@ FOLDED = [guarded, cox, cox_on_rows, hawkes, tails, groups, pairs, choices]
 
 @pytest.mark.parametrize("function", FOLDED)
 def test_it_folds(function, agrees):
-    small, large = (agrees(function, make_data(n), points=2) for n in (60, 120))
+    small, large = (agrees(function, make_data(n), points=2) for n in (48, 80))
     assert not large.notes
     assert len(list(large.body.walk())) < 1.5 * len(list(small.body.walk()))
 

@@ -90,7 +90,8 @@ def test_edge_values(case):
     assert list(differences(case, draws=8)) == []
 
 
-@pytest.mark.parametrize("case", [marked(case) for case in CASES if used(case)])
+@pytest.mark.long
+@pytest.mark.parametrize("case", list(filter(used, CASES)))
 def test_arrays_without_entries(case):
     if "'ii->i'" in case or "lfilter" in case:
         pytest.skip("the library does not define it")

@@ -89,6 +89,7 @@ def test_the_calls_of_a_function_fold_into_a_loop(function, agrees):
     assert not program.notes and len(list(program.body.walk())) < 60
 
 
+@pytest.mark.long
 def test_a_group_too_small_for_a_variance_spoils_no_gradient(pool):
     frame = pd.DataFrame({"g": list("aab"), "y": [1.0, 3.0, 4.0]})
     problem = adbench.LogDensity(lambda x, data: (data.y * x[0]).groupby(data.g).std().sum(), frame, [2.0])
