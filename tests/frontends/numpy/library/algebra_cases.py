@@ -138,7 +138,7 @@ SPARSE = [
     sparse.coo_matrix((v, (GROUP, GROUP))) @ b, sparse.coo_array((v, (GROUP, COUNTS)), shape=(3, 9)).toarray()
     sparse.csc_array((v, GROUP, [0, 2, 4])).toarray(), sparse.csc_matrix(M).toarray()
     [each(NEIGHBOURS).multiply(v) @ v for each in (sparse.dia_array, sparse.lil_array, sparse.coo_array)]
-    sparse.bsr_array(NEIGHBOURS).multiply(v) @ v, sparse.lil_matrix(NEIGHBOURS).dot(v)
+    sparse.bsr_array(NEIGHBOURS).multiply(v) @ v, sparse.coo_matrix(NEIGHBOURS).dot(v)
     r = sparse.eye(110) - s * sparse.eye(110, k=55) - t * sparse.eye(110, k=-1) / 9; \
     scipy.sparse.linalg.spsolve(r.tocsc(), np.cos(np.arange(110)))
 """)
