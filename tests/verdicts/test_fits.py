@@ -22,7 +22,11 @@ SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(1, 5)
 
 
 def named(cases):
-    return [pytest.param(*case, id=case[0].__name__) for case in cases]
+    """Every other case is left to the long run."""
+    return [
+        pytest.param(*case, id=case[0].__name__, marks=[pytest.mark.long] * (number % 2 == 0))
+        for number, case in enumerate(cases)
+    ]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -94,7 +94,11 @@ CASES = [
 
 
 @pytest.mark.parametrize(
-    ("function", "x0", "point", "on", "said", "advised"), CASES, ids=[case[0].__name__ for case in CASES]
+    ("function", "x0", "point", "on", "said", "advised"),
+    [
+        pytest.param(*case, id=case[0].__name__, marks=[pytest.mark.long] * (case[3] != "torch"))
+        for case in CASES
+    ],
 )
 def test_the_fix_works(checked, function, x0, point, on, said, advised):
     points = point and [point]
