@@ -7,7 +7,17 @@ import traceback
 
 from adbench.backends import registry, versions
 from adbench.backends.pool import Pool
-from benchmarks import answers, frameworks, generated, handover, hardiness, repeatability, scale, service
+from benchmarks import (
+    answers,
+    checking,
+    frameworks,
+    generated,
+    handover,
+    hardiness,
+    repeatability,
+    scale,
+    service,
+)
 from benchmarks.bench import Bench, SkippedError
 
 SECTIONS = {
@@ -19,6 +29,8 @@ SECTIONS = {
     "long-loop": generated.long_loop,
     "answer": answers.time_to_the_answer,
     "checking": answers.cost_of_checking,
+    "posteriors": checking.on_posteriors,
+    "network": checking.on_a_network,
     "repeatability": repeatability.between_runs,
     "ties": repeatability.ties,
     "long-run": repeatability.long_run,
