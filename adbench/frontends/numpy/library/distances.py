@@ -9,9 +9,9 @@ import numpy as np
 from scipy.spatial import distance
 
 from adbench.frontends.numpy.library.arguments import refuse_argument, translation
+from adbench.frontends.numpy.library.guards import guarded
 from adbench.frontends.numpy.library.linalg import vector_norm
 from adbench.frontends.numpy.library.rearranging import rearranged
-from adbench.frontends.numpy.library.special import guarded
 from adbench.frontends.numpy.tracer import asarray, is_traced
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from adbench.frontends.numpy.library.guards import guarded
 from adbench.frontends.numpy.library.labelled import (
     bare,
     labelled_like,
@@ -14,7 +15,6 @@ from adbench.frontends.numpy.library.labelled import (
     refuse_pandas,
 )
 from adbench.frontends.numpy.library.reductions import group_sums
-from adbench.frontends.numpy.library.special import guarded
 from adbench.frontends.numpy.signs import Sign
 from adbench.frontends.numpy.tracer import is_surely
 

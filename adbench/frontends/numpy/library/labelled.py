@@ -15,8 +15,8 @@ import pandas as pd
 from adbench.frontends.numpy.assignment import setitem
 from adbench.frontends.numpy.indexing import getitem
 from adbench.frontends.numpy.library.arguments import converted, copied
+from adbench.frontends.numpy.library.guards import guarded
 from adbench.frontends.numpy.library.products import shaped
-from adbench.frontends.numpy.library.special import guarded
 from adbench.frontends.numpy.masks import Selection, is_mask, replaced, selected
 from adbench.frontends.numpy.registry import dispatch
 from adbench.frontends.numpy.trace import current, doubt, note, refuse

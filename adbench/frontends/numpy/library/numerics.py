@@ -11,10 +11,10 @@ from adbench.frontends.numpy.calls import call, steps
 from adbench.frontends.numpy.library.arguments import converted, copied, refuse_argument, translation
 from adbench.frontends.numpy.library.building import concatenate
 from adbench.frontends.numpy.library.elementwise import where
+from adbench.frontends.numpy.library.guards import guarded
 from adbench.frontends.numpy.library.products import shaped
 from adbench.frontends.numpy.library.rearranging import searchsorted, take
 from adbench.frontends.numpy.library.shapes import broadcast_arrays, broadcast_to, cut
-from adbench.frontends.numpy.library.special import guarded
 from adbench.frontends.numpy.registry import translates
 from adbench.frontends.numpy.signs import Sign
 from adbench.frontends.numpy.tracer import asarray, is_surely, is_traced

@@ -13,7 +13,7 @@ from adbench.frontends.numpy.calls import call, steps
 from adbench.frontends.numpy.failures import fails_if
 from adbench.frontends.numpy.indexing import getitem
 from adbench.frontends.numpy.library.arguments import converted, translation
-from adbench.frontends.numpy.library.special import guarded
+from adbench.frontends.numpy.library.guards import guarded
 from adbench.frontends.numpy.registry import dispatch, translates
 from adbench.frontends.numpy.signs import Sign
 from adbench.frontends.numpy.trace import current, refuse

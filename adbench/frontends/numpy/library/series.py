@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from adbench.frontends.numpy.library.columns import refuse_as_key
+from adbench.frontends.numpy.library.guards import guarded
 from adbench.frontends.numpy.library.labelled import (
     METHODS,
     aligned,
@@ -15,7 +16,6 @@ from adbench.frontends.numpy.library.labelled import (
     missing_in,
     refuse_pandas,
 )
-from adbench.frontends.numpy.library.special import guarded
 from adbench.frontends.numpy.signs import Sign
 from adbench.frontends.numpy.tracer import is_surely
 

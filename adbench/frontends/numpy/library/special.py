@@ -17,8 +17,6 @@ from adbench.frontends.numpy.library.shapes import broadcast_arrays
 from adbench.frontends.numpy.trace import current
 from adbench.frontends.numpy.tracer import Tracer, apply, asarray
 
-__all__ = ["always", "both", "guarded"]
-
 
 def log_difference(larger: Any, smaller: Any) -> Any:
     return larger + np.log(-np.expm1(smaller - larger))

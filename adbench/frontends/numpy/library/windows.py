@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from adbench.frontends.numpy.calls import steps
+from adbench.frontends.numpy.library.guards import guarded
 from adbench.frontends.numpy.library.labelled import bare, labelled_like, missing_in, refuse_pandas
-from adbench.frontends.numpy.library.special import guarded
 from adbench.frontends.numpy.signs import Sign
 from adbench.frontends.numpy.tracer import asarray, is_surely
 

@@ -8,6 +8,7 @@ from scipy import stats
 
 import adbench
 from adbench.frontends.numpy.recording import capture
+from adbench.program import composites
 from adbench.program.interpreter import evaluate
 
 NEAR = np.array([0.0, -2.220446049250313e-16, 1e-300, 1e-12, -1e-8, 1e-4, -0.03, 0.09, 0.1, -0.125, 0.3])
@@ -72,8 +73,6 @@ CASES = {
         lambda c: stats.t.logpdf(c[:, None], [1, np.inf]).sum(1),
         lambda c: -gmpy2.log(gmpy2.const_pi() * (1 + c * c) * gmpy2.sqrt(2 * gmpy2.const_pi())) - c * c / 2,
     ),
-    # The chance rounds to 1, and ForwardDiff would find it above 1 by its partials.
-    "bernoulli": (lambda c: stats.bernoulli.pmf(1, 1 + 1e-30 * c), lambda c: ONE),
 }
 
 
@@ -107,6 +106,25 @@ def test_two_derivatives(backend, require, pool):
         found = np.column_stack([prepared.value_and_gradient(x)[1], prepared.hvp(x, x + 1)])
     for name, ours in zip(names, found):
         np.testing.assert_allclose(ours, exact(CASES[name][1])[1:] @ WEIGHTS, 1e-8, 1e-11, err_msg=name)
+
+
+def rounded_chance(x, data):
+    """The chance rounds to 1. ForwardDiff's own `<=` would find it above 1, by its partials."""
+    return stats.bernoulli.logpmf(1, 1 + 1e-30 * x[0]) + np.where(x[0] == 7, 0.0, x[0])
+
+
+def test_only_our_own_comparisons_are_made_on_values():
+    nodes = capture(adbench.LogDensity(rounded_chance, x0=[0.5])).body.walk()
+    marks = {node.op: composites.is_marked(node) for node in nodes if node.op.endswith("equal")}
+    assert marks == {"greater_equal": True, "less_equal": True, "equal": False}
+
+
+@pytest.mark.long
+def test_a_tie_in_our_own_comparison_is_not_broken_by_partials(require, pool):
+    require("forwarddiff")
+    with adbench.prepare(adbench.LogDensity(rounded_chance, x0=[0.5]), "forwarddiff", pool=pool) as prepared:
+        value, gradient = prepared.value_and_gradient([0.5])
+    assert (value, *gradient) == (0.5, 1.0)
 
 
 RANK_TWO = np.array([[1.0, 0.5], [0.2, -1.0], [0.3, 0.4], [2.0, 0.1]])
