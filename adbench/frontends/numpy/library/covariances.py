@@ -12,7 +12,7 @@ from adbench.frontends.numpy.failures import fails_if
 from adbench.frontends.numpy.library.arguments import converted
 from adbench.frontends.numpy.library.guards import always
 from adbench.frontends.numpy.library.linalg import cholesky, solve_triangular
-from adbench.frontends.numpy.tracer import apply
+from adbench.frontends.numpy.tracer import Tracer, apply
 
 # SciPy takes an eigenvalue for zero below this share of the largest.
 _NEGLIGIBLE = 1e6 * np.finfo(float).eps
@@ -35,20 +35,23 @@ def dimension(cov: Any) -> int:
     return cov.shape[-1] if isinstance(cov, stats.Covariance) else math.prod(converted(cov, float).shape[:1])
 
 
-def measured(points: Any, cov: Any, allow_singular: bool) -> Measures:
+def measured(points: Any, cov: Any, allow_singular: bool | None) -> Measures:
+    """`allow_singular` is None where SciPy allows it without being asked."""
     size = points.shape[-1]
     if isinstance(cov, stats.Covariance):
         rank = cov._rank
         inside = np.True_ if always(rank >= size) else (rank >= size) | call(cov._support_mask)(points)
         return Measures((call(cov.whiten)(points) ** 2).sum(-1), 0.5 * cov._log_pdet, rank, inside)
     cov = converted(cov, float)
+    if allow_singular is None and isinstance(cov, Tracer) and cov.ndim == 2:
+        return _surely_definite(points, cov)
+    allow_singular = allow_singular is None or allow_singular
     if cov.ndim == 0 or (cov.ndim == 1 and not allow_singular):
         fails_if(lambda: cov.min() <= _NEGLIGIBLE * cov.max(), np.linalg.LinAlgError)
         root = np.sqrt(cov)
         return Measures(((points / root) ** 2).sum(-1), np.log(root).sum() * (size // cov.size), size)
     if not allow_singular:
         # SciPy raises ValueError for a negative eigenvalue, and LinAlgError, which is one, for a zero.
-        fails_if(lambda: ~_has_full_rank(cov), np.linalg.LinAlgError)
         return _definite(points, cov)
     cov = np.diag(cov) if cov.ndim == 1 else cov
     everywhere = np.ones(points.shape[:-1], bool)[()]
@@ -68,6 +71,14 @@ def _definite(points: Any, cov: Any) -> Measures:
     factor = cholesky(cov)
     distances = (solve_triangular(factor, points.T, lower=True) ** 2).sum(0)
     return Measures(distances, log_diagonal(factor), len(cov))
+
+
+def _surely_definite(points: Any, cov: Any) -> Measures:
+    """NaN where SciPy may drop an eigenvalue. Traces bound their ratio, since a tape has no eigenvalues."""
+    found = _definite(points, cov)
+    inverse = solve_triangular(apply("detach", cholesky(cov)), np.eye(len(cov)), lower=True)
+    safe = np.trace(cov) * (inverse**2).sum() * _NEGLIGIBLE < 1
+    return found._replace(half_log_determinant=np.where(safe, found.half_log_determinant, np.nan))
 
 
 def _singular(points: Any, cov: Any) -> Measures:

@@ -21,7 +21,7 @@ from adbench.frontends.numpy.registry import dispatch, translates
 from adbench.frontends.numpy.tracer import asarray
 
 
-def _elliptical(x: Any, mean: Any, cov: Any, singular: bool, formula: Callable[[Measures, int], Any]) -> Any:
+def _elliptical(x: Any, mean: Any, cov: Any, singular: Any, formula: Callable[[Measures, int], Any]) -> Any:
     x, mean, cov = asarray(x), None if mean is None else asarray(mean), 1 if cov is None else cov
     size = dimension(cov) if mean is None else mean.size
     if size == 1 and x.ndim < 2:
@@ -42,7 +42,7 @@ def _normal(x: Any, mean: Any = None, cov: Any = 1, allow_singular: bool = False
     return _elliptical(x, mean, cov, allow_singular, formula)
 
 
-def _student(x: Any, loc: Any = None, shape: Any = 1, df: Any = 1, allow_singular: bool = False) -> Any:
+def _student(x: Any, loc: Any = None, shape: Any = 1, df: Any = 1, allow_singular: Any = False) -> Any:
     df = converted(1 if df is None else df, float)
     fails_if(lambda: ~(df > 0), ValueError)
     finite = np.isfinite(df)
@@ -161,7 +161,7 @@ def _register(name: str, example: Any) -> None:
         if not may_depend((args, kwargs)):
             return getattr(distribution, method)(*args, **kwargs)
         if (name, method) == ("multivariate_t", "logpdf") and len(args) < 5:  # it allows that unasked
-            kwargs["allow_singular"] = True
+            kwargs.setdefault("allow_singular", None)
         return _evaluate(name, method, *args, **kwargs)
 
     def frozen(method: str, law: Any, x: Any) -> Any:

@@ -474,7 +474,7 @@ MULTIVARIATE = table("""
     stats.norm(v[v > 0], s).logpdf(Y[v > 0]).sum(), stats.gamma(t, scale=s).mean(), stats.norm(s, t).entropy()
     stats.t.logpdf(v, [3, inf, 5, inf], s, t), stats.t.logcdf(v, [3, inf, 5, inf] * p)
     stats.multivariate_t.logpdf(M.T, b, S, inf * t)
-    stats.multivariate_t.logpdf(X.T, b, M[:, :2] @ M[:, :2].T, t)
+    stats.multivariate_t(b, M[:, :2] @ M[:, :2].T, t, allow_singular=True).logpdf(X.T)
     r = M[:, :2]; stats.multivariate_normal.logpdf([r @ v[:2], b], None, r @ r.T, allow_singular=True)
     stats.multivariate_normal.logpdf([v * MASK, v], 0 * Y, p * MASK, allow_singular=True)
     stats.multivariate_normal(cov=np.ones((2, 2)), allow_singular=True).logpdf([[s, s], [s, t]])

@@ -155,3 +155,16 @@ def test_a_covariance_that_may_be_singular(function, require, pool):
     np.testing.assert_allclose(
         gradient, [(problem(x + step) - problem(x - step)) / 2e-5 for step in steps], rtol=1e-7
     )
+
+
+def test_eigenvalues_are_computed_only_on_request():
+    def function(x, data):
+        try:
+            normal = stats.multivariate_normal.logpdf([0, 1], cov=np.eye(2) + x[0])
+        except ValueError:
+            normal = -np.inf
+        return normal + stats.multivariate_t.logpdf([0, 1], shape=np.eye(2) + x[0])
+
+    program = capture(adbench.LogDensity(function, x0=[0.5]))
+    assert not {"eigh", "eigvalsh"} & {node.op for node in program.body.walk()}
+    assert np.isnan(evaluate(program, np.array([1e10])))  # where SciPy drops one
