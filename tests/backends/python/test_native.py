@@ -36,7 +36,7 @@ def through_a_helper(x, data):
 def gradient(pool, library, code, data=None, x0=X):
     problem = adbench.LogDensity(data=data, x0=x0, native={library: code})
     with adbench.prepare(problem, library, pool=pool) as prepared:
-        return prepared.value_and_gradient(x0)[1]
+        return prepared.value_and_gradient(problem.x0)[1]
 
 
 def test_a_warm_worker_sees_the_modules_globals_as_they_are_now(pool, library, monkeypatch):
@@ -100,7 +100,7 @@ def test_a_branch_on_a_parameter_is_followed(pool, library):
     ("code", "message"), [(lambda x, data: x, r"shape \(2,\)"), (lambda x, data: None, "returned None")]
 )
 def test_a_result_that_is_no_number_is_refused(pool, library, code, message):
-    with pytest.raises(BackendError, match=message):
+    with pytest.raises(adbench.AdbenchError, match=message):
         gradient(pool, library, code)
 
 
