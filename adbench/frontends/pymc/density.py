@@ -111,6 +111,8 @@ def _adapt_conversion() -> None:
     convert = jax_typify.dispatch(np.ndarray)
 
     # PyTensor keeps round numbers in float32. JAX would round a weakly typed float64 to match them.
+    jax_typify.register(np.floating)(lambda number, **_: np.float64(number))
+
     @jax_typify.register(np.ndarray)
     def widened(data: np.ndarray, dtype: Any = None, **options: Any) -> Any:
         return convert(data, "float64" if data.dtype.kind == "f" else dtype, **options)
