@@ -102,7 +102,7 @@ def test_a_program_that_is_not_the_function_is_our_fault():
 
 def test_float32_data_is_named_and_not_taken_for_our_fault():
     data = {"y": np.linspace(0, 9, 50, dtype=np.float32)}
-    with pytest.raises(InputError, match=r"'y'.*astype\(float\)"):
+    with pytest.raises(InputError, match=r"float32.*astype\(float\)"):
         plan_for(adbench.LogDensity(lambda x, data: np.sum(np.exp(float(x[0]) * data["y"])), data, dim=1))
 
 
