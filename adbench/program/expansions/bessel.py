@@ -23,7 +23,7 @@ _FAR = 40.0  # from this hypot(order, x), Debye's expansion is exact in float64
 def kve(v: Term, x: Term) -> Term:
     """The integral of exp(-x (cosh t - 1)) cosh(v t) over t > 0, by the midpoint rule around its peak."""
     z = (x > _TINY).where(x, _TINY)
-    order, size = abs(v.held()), np.hypot(v, z).held()
+    order, size = abs(v.held()), v.apply("hypot", v, z).held()
     peak, reach = np.arcsinh(order / z.held()), _DEPTH / size
     start = np.maximum(peak - (reach + np.sqrt(reach * (reach + 8.0))) / 2.0, 0.0)
     step = (peak + 2.0 * np.arcsinh(np.sqrt(reach / 2.0)) - start) / float(_NODES)
@@ -102,7 +102,7 @@ def _debye_coefficients(count: int = 13) -> np.ndarray:
 
 def _debye(v: Term, x: Term) -> Term:
     """In powers of 1 / hypot(v, x), so that it holds for a large argument as for a large order."""
-    size, table = np.hypot(v, x), _debye_coefficients()
+    size, table = v.apply("hypot", v, x), _debye_coefficients()
     share = ((v / size) ** 2).column
     coefficients = x.constant(table[-1], "debye")
     for row in table[-2::-1]:
@@ -114,7 +114,7 @@ def _debye(v: Term, x: Term) -> Term:
 
 def _hankel(v: Term, x: Term) -> tuple[Term, Term]:
     """J and Y for an order from 0 to 2, by Hankel's integral along its steepest path."""
-    scale = np.minimum(x, 1.0).held()
+    scale = x.apply("minimum", x, 1.0).held()
     step = (8.4 - np.log(scale)) / 160.0
     s = step.column * x.constant(np.arange(160.0), "nodes") - 4.3
     log_u = np.log(scale).column + s - np.exp(-s)

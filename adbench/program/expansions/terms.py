@@ -20,11 +20,7 @@ _RENAMED = {"absolute": "abs", "psi": "digamma", "bitwise_and": "logical_and", "
 _RENAMED |= {"invert": "logical_not"}
 
 
-# Untyped, since NumPy's annotations do not say that its ufuncs take such objects.
-_Operators: Any = np.lib.mixins.NDArrayOperatorsMixin
-
-
-class Term(_Operators):
+class Term(np.lib.mixins.NDArrayOperatorsMixin):
     """A value that takes NumPy's operators, and those of its ufuncs that are primitives."""
 
     def __init__(self, builder: Builder, value: Value) -> None:
