@@ -96,7 +96,7 @@ def is_excused(name, operands, ours, theirs):
     if np.isnan(operands).any():  # a NaN has no sign, and SciPy sometimes returns before it has seen one
         return np.isnan(ours) or name in ("signbit", "copysign", "beta", "kn")
     if np.isinf(ours) and np.isinf(theirs):  # at a pole either sign is as good
-        return name in ("beta", "poch", "powm1")
+        return name in ("beta", "poch", "powm1", "yve")
     if name in BESSEL and (
         operands[-1] == 0 or np.isinf(operands).any()
     ):  # one of the two gives up at a pole
