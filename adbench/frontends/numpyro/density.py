@@ -59,22 +59,15 @@ class Density:
 
     def __init__(self, model: Callable[..., Any]) -> None:
         self.func = model
-        self._plates: int | None = None  # how deep they nest, if there are discrete sites to sum out
 
     def __call__(self, x: Mapping[str, Any], data: Mapping[str, Any]) -> Any:
         from numpyro import handlers
         from numpyro.infer.util import potential_energy
         from numpyro.primitives import Messenger
 
-        model = handlers.seed(self.func, 0)
-        if self._plates is None:
-            model = Messenger(model)
-            model.process_message = _mark_with_line
-        else:
-            from numpyro.contrib.funsor import config_enumerate, enum
-
-            model = enum(config_enumerate(model), -self._plates - 1)
-        return -potential_energy(model, *self._arguments(data), x, enum=self._plates is not None)
+        model = Messenger(handlers.seed(self.func, 0))
+        model.process_message = _mark_with_line
+        return -potential_energy(model, *self._arguments(data), x)
 
     def _arguments(self, data: Mapping[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         bound = inspect.signature(self.func).bind_partial()
@@ -93,24 +86,15 @@ class Density:
         def look() -> None:
             args, kwargs = self._arguments(data)
             model = handlers.substitute(handlers.seed(self.func, 0), substitute_fn=init_to_feasible)
-            sites = [
-                site
-                for site in handlers.trace(model).get_trace(*args, **kwargs).values()
-                if site["type"] == "sample"
-            ]
-            for site in (site for site in sites if not site["is_observed"]):
-                if not site["fn"].support.is_discrete:
-                    shapes[site["name"]] = biject_to(site["fn"].support).inv(site["value"]).shape
-                elif site["fn"].has_enumerate_support:
-                    require_extra("numpyro", "funsor")
-                    self._plates = max(
-                        (-plate.dim for each in sites for plate in each["cond_indep_stack"]), default=0
-                    )
-                else:
+            for name, site in handlers.trace(model).get_trace(*args, **kwargs).items():
+                if site["type"] != "sample" or site["is_observed"]:
+                    continue
+                if site["fn"].support.is_discrete:
                     raise InputError(
-                        f"The latent site {site['name']!r} is discrete and cannot be summed out, so the "
-                        "model has no gradient. Observe it, or fix it with numpyro.handlers.condition."
+                        f"The latent site {name!r} is discrete, so the model has no gradient in it. "
+                        "Sum it out, as dist.MixtureSameFamily does, or observe it."
                     )
+                shapes[name] = biject_to(site["fn"].support).inv(site["value"]).shape
 
         jax.eval_shape(look)
         return shapes

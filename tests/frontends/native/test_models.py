@@ -12,7 +12,6 @@ import numpyro
 import numpyro.distributions as dist
 import pytest
 from numpyro.infer.util import potential_energy
-from scipy.stats import norm
 
 import adbench
 from adbench.frontends.registry import translate
@@ -83,22 +82,6 @@ def test_a_numpyro_model_keeps_its_order_and_lines_and_gets_float64(keeps_readin
     assert evaluate(program, np.array([0.3, 0.1])) == pytest.approx(expected, rel=1e-14)
     (line,) = (node.source.line for node in program.body.walk() if node.op == "abs")
     assert line == model.__code__.co_firstlineno + 3
-
-
-@pytest.mark.long
-def test_a_discrete_site_is_summed_out(keeps_reading):
-    def model(y):
-        means = numpyro.sample("means", dist.Normal(jnp.zeros(2)))
-        with numpyro.plate("rows", len(y)):
-            which = numpyro.sample("which", dist.Categorical(jnp.array([0.25, 0.75])))
-            numpyro.sample("y", dist.Normal(means[which]), obs=y)
-
-    keeps_reading("jax")
-    x, y = np.array([0.4, -0.7]), np.array([0.1, 1.3, -2.0])
-    expected = norm.logpdf(x).sum() + np.log(norm.pdf(y[:, None], x) @ [0.25, 0.75]).sum()
-    assert evaluate(translate(adbench.from_numpyro(model, y)).program, x) == pytest.approx(
-        expected, rel=1e-12
-    )
 
 
 def test_a_discrete_latent_site_is_refused():
