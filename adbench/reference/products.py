@@ -41,4 +41,5 @@ def partial_products(left: np.ndarray, right: np.ndarray) -> list[np.ndarray] | 
     if (largest * left.shape[-1] > 2.0 ** (_SLICES * bits - 48) * magnitudes)[magnitudes > 0].any():
         return None
     rest = left_rests[_SLICES] @ right_rests[0] + sum(a[i] @ right_rests[_SLICES - i] for i in range(_SLICES))
-    return [rest, *(sum(a[i] @ b[k - i] for i in range(k + 1)) for k in reversed(range(_SLICES)))]
+    exact = [np.sum([a[i] @ b[k - i] for i in range(k + 1)], axis=0) for k in range(_SLICES)]
+    return [rest, *exact[::-1]]
