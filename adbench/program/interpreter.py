@@ -17,7 +17,7 @@ from adbench.program.primitives import PRIMITIVES
 __all__ = ["EndlessLoopError", "Interpreter", "evaluate"]
 
 # On scalars these are ten times quicker than NumPy's functions.
-_OPERATORS = {
+_OPERATORS: dict[str, Callable[..., Any]] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,

@@ -5,6 +5,7 @@ same steps in MPFR, correcting each twice by Newton's method with the matrix tha
 function of the inputs, whose first and second differences are those of the collocation solution.
 """
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -230,7 +231,7 @@ class Planner:
         for held, t, y in zip(step.held, PRECISE.lift(times), PRECISE.lift(states)):
             value = self._f(held, t, y)
             step.sides.append(self._f.latest_sides())
-            matrix = jacobian(lambda moved, held=held, t=t: self._f(held, t, moved), y, value)
+            matrix = jacobian(functools.partial(self._f, held, t), y, value)
             yield rough(value), matrix, rough((self._twin(held, t, y) - value) / TINY)
 
     def _beyond(self, step: Step, t: float, state: np.ndarray, share: float = 1 + 1e-7) -> Sides:
