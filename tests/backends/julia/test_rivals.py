@@ -43,9 +43,9 @@ def test_every_operator(rival, pool):
         lambda x, _: adbench.scale_gradient(x[:3] * x[3], -0.5) ** 2 + x[1:] ** 3, x0=X0
     )
     result = adbench.check(problem, rival, operators=problem.operators, points=[X], pool=pool, timeout=900)
-    assert dict(zip(result.summary.operator, result.summary.verdict)) == dict.fromkeys(
-        problem.operators, "correct"
-    )
+    lacking = ("hessian", "hvp", "vjp-input") if rival == "mooncake" else ()
+    expected = {name: "unsupported" if name in lacking else "correct" for name in problem.operators}
+    assert dict(zip(result.summary.operator, result.summary.verdict)) == expected
 
 
 def test_an_arm_that_is_constant_has_a_gradient_of_zero(rival, pool):
