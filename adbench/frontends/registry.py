@@ -33,7 +33,7 @@ def translate(problem: Problem, *, terms: bool = False) -> Translation:
 
 def translate_native(problem: Problem, runtimes: Collection[str], *, terms: bool = False) -> Translation:
     """The first code for any of these runtimes that can be translated, or an `UnsupportedError`."""
-    refusals = []
+    refusals: list[UnsupportedError] = []
     for library in (each for each in _LIBRARIES if each.key in runtimes):
         try:
             return _checked(problem, remote.translate(library, problem, terms))

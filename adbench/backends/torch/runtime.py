@@ -54,7 +54,7 @@ class TorchRuntime(PythonRuntime):
         return TorchWriter(program).code()
 
     def native(self, problem: Problem, terms: bool) -> Code:
-        return as_code(pack(problem, problem.native[self.name], terms, **options()))
+        return as_code(pack(problem, problem.native[self.name], terms, convert=True, **options()))
 
     def demonstration(self, code: Code) -> str:
         return (
