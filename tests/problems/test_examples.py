@@ -35,7 +35,7 @@ def test_the_gradient_of_the_summed_layer_is_that_vjp(require, pool):
         adbench.prepare(layer, "torch", pool=pool) as each,
         adbench.prepare(summed, "torch", pool=pool) as total,
     ):
-        assert_allclose(total.value_and_gradient(x0)[1], each.vjp(x0, np.ones(3)), rtol=1e-14)
+        assert_allclose(total.value_and_gradient(layer.x0)[1], each.vjp(layer.x0, np.ones(3)), rtol=1e-14)
 
 
 def test_double_backward_of_determinants(backend, pool):

@@ -8,6 +8,7 @@ from scipy import stats
 import adbench
 from adbench.backends.julia.catalog import RULES, STATEMENTS
 from adbench.backends.julia.elementwise import ELEMENTWISE
+from adbench.backends.julia.numerics import FOURIER
 from adbench.backends.julia.runtime import RUNTIME
 from adbench.errors import UnsupportedError
 from adbench.frontends.numpy.recording import capture
@@ -25,8 +26,9 @@ def source_of(function, data=None, backend="forwarddiff"):
 
 
 def test_every_primitive_has_a_row():
-    written_as_statements = {"put", "clip"}
-    assert set(PRIMITIVES) - set(ELEMENTWISE) - set(RULES) - set(STATEMENTS) == written_as_statements
+    written_as_statements, expanded = {"put", "clip"}, {"expm", *FOURIER}
+    rowless = set(PRIMITIVES) - set(ELEMENTWISE) - set(RULES) - set(STATEMENTS)
+    assert rowless == written_as_statements | expanded
 
 
 def scaled_residuals(x, data):
