@@ -15,6 +15,13 @@ _SCRATCH = tempfile.TemporaryDirectory(prefix="adbench-tests-")
 os.environ.update(ADBENCH_LOCK=f"{_SCRATCH.name}/lock", ADBENCH_CACHE=f"{_SCRATCH.name}/cache")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if (marker := item.get_closest_marker("long_on")) and item.callspec.params["backend"] in marker.args:
+            item.add_marker("long")
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():

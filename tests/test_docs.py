@@ -18,8 +18,13 @@ def name_of(page):
     return str(page.relative_to(ROOT))
 
 
+def case_of(page):
+    slow = page.parent.name == "examples" or page.stem in ("native", "sweeps")
+    return pytest.param(page, id=name_of(page), marks=[pytest.mark.long] * slow)
+
+
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if re.search("^```(sh|python)$", page.read_text(), re.M)], ids=name_of
+    "page", [case_of(page) for page in PAGES if re.search("^```(sh|python)$", page.read_text(), re.M)]
 )
 def test_the_documented_commands_run(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")

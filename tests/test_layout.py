@@ -45,7 +45,8 @@ def test_a_runtime_is_imported_in_its_own_folder_alone(library):
     folders = {
         file.parent.name for file in SOURCES for name in imports_of(file) if name.partition(".")[0] == library
     }
-    assert folders <= {{"opacus": "torch"}.get(library, re.sub("call|pkg", "", library))}
+    homes = {"opacus": {"torch"}, "jax": {"jax", "numpyro", "pymc"}}
+    assert folders <= homes.get(library, {re.sub("call|pkg", "", library)})
 
 
 @pytest.mark.parametrize("command", [["-c", "import adbench"], ["-m", "adbench", "--help"]])

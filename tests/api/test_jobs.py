@@ -94,6 +94,7 @@ def test_a_disk_that_fills_and_is_freed(server, until):
     assert server.http.get("/health").json()["status"] == "ok"
 
 
+@pytest.mark.long
 def test_two_servers_share_runs_but_not_jobs_and_a_stop_loses_none(start_server):
     first = start_server()
     with first.machine_busy():

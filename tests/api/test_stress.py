@@ -5,6 +5,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
+
 from adbench.store import Store, files
 
 
@@ -47,6 +49,7 @@ def test_many_clients_at_once(server, start_server, full):
     print(f"{requests} requests from 20 clients: {dict(answers)}, and all {len(ids)} accepted runs are done")
 
 
+@pytest.mark.long
 def test_kills_lose_nothing(start_server, until, full):
     server, moments, ids = start_server(), random.Random(0), []
     kills = 10 if full else 1

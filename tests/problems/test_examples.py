@@ -38,6 +38,7 @@ def test_the_gradient_of_the_summed_layer_is_that_vjp(require, pool):
         assert_allclose(total.value_and_gradient(layer.x0)[1], each.vjp(layer.x0, np.ones(3)), rtol=1e-14)
 
 
+@pytest.mark.long_on("forwarddiff", "reversediff", "reversediff-compiled")
 def test_double_backward_of_determinants(backend, pool):
     problem = CATALOG["batched-determinant"].build(batch=3, size=2)
     rng = np.random.default_rng(0)
@@ -53,6 +54,7 @@ def test_double_backward_of_determinants(backend, pool):
     assert_allclose(in_input, cotangent[:, None, None] * cofactors(tangent), strict=True)
 
 
+@pytest.mark.long
 def test_the_hessian_of_determinants_is_right_away_from_singular_matrices(backend, pool):
     problem = CATALOG["batched-determinant"].build()
     [row] = adbench.check(problem, backend, operators="hessian", pool=pool).summary.itertuples()

@@ -79,6 +79,7 @@ def test_the_size_of_the_function_hides_nothing(judged, factor, offset):
 
 
 @pytest.mark.parametrize(("rows", "dim"), [(300, 3), (260, 130)])
+@pytest.mark.long
 def test_no_alarm_at_an_optimum_but_an_error_there_is_caught(judged, rows, dim):
     design, y = RANDOM.normal(size=(rows, dim)), 1e6 * RANDOM.normal(size=rows)
     optimum = np.linalg.lstsq(design, y)[0]
@@ -269,6 +270,7 @@ def test_a_function_of_an_eigenvectors_sign_is_correct_on_no_library(judged):
     )
 
 
+@pytest.mark.long
 def test_large_data_is_checked_in_pairs_and_as_strictly(judged, monkeypatch):
     monkeypatch.setattr(work.Work, "needs_pairs", True)
     design = RANDOM.normal(size=(3000, 3))

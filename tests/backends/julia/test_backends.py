@@ -92,6 +92,7 @@ def test_a_discarded_arm_outside_its_domain_does_not_throw(require, pool):
     assert_right(lambda x, _: np.where(x > 0.5, np.log(x - 0.5), x).sum(), "forwarddiff:chunk=3", pool)
 
 
+@pytest.mark.long
 def test_nan_safe_mode_is_really_on(require, pool):
     require("forwarddiff:nansafe")
     problem = adbench.LogDensity(lambda x, _: np.sqrt(x[0]) + 2 * x[1], x0=[1.0, 1.0])

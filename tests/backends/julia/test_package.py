@@ -4,11 +4,13 @@ import json
 import re
 
 import numpy as np
+import pytest
 
 import adbench
 from adbench.backends.julia.installation import PACKAGE
 
 
+@pytest.mark.long
 def test_the_julia_package_passes_its_tests(run_julia):
     assert re.search(r"ADBench +\| +(\d+) +\1 ", run_julia(PACKAGE / "test" / "runtests.jl", package=True))
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import adbench
-from adbench.backends.registry import select
+from adbench.comparison.lineup import select
 from adbench.comparison.settings import Settings
 
 TABLE = pd.DataFrame({"y": [1.0, 2.0, 4.0]})

@@ -18,6 +18,7 @@ def ported(x, data):
 
 
 @pytest.mark.parametrize("native", [None, {"torch": ported}])
+@pytest.mark.long
 def test_generated_and_native_code_compile(pool, require, native):
     require("torch:compile")
     problem = adbench.LogDensity(waves, x0=X, native=native)

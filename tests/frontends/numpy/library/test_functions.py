@@ -34,6 +34,7 @@ def _is_solver(function):
     return registry.public_name(function).startswith(("scipy.integrate", "scipy.optimize"))
 
 
+@pytest.mark.long
 def test_every_translation_has_a_case(monkeypatch):
     reached = {operator.getitem, operator.setitem}
     monkeypatch.setattr(registry, "translation_of", lambda f: reached.add(f) or registry.TRANSLATIONS.get(f))

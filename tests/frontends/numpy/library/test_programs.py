@@ -65,6 +65,7 @@ MASKED = table("""
 
 
 @pytest.mark.parametrize("name", ["torch", "forwarddiff"])
+@pytest.mark.long_on("forwarddiff", "reversediff", "reversediff-compiled")
 def test_our_masks_put_no_nan_into_gradients(name, require, pool):
     require(name)
     assert harness.faults(name, MASKED, pool) == {}

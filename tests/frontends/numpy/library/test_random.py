@@ -78,5 +78,6 @@ def test_in_the_interpreter(seed):
     harness.require_same_as_numpy(chain(seed), aliasing=False)
 
 
+@pytest.mark.long_on("forwarddiff", "reversediff", "reversediff-compiled")
 def test_on_every_backend(backend, pool):
     assert harness.faults(backend, [chain(seed) for seed in range(6)], pool) == {}

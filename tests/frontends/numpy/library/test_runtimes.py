@@ -100,6 +100,7 @@ def test_numerical_methods_on_pytorch(batch, pool):
 @pytest.mark.parametrize(
     "batch", [pytest.param(each, marks=[pytest.mark.long] * (each in SLOW)) for each in BATCHES]
 )
+@pytest.mark.long_on("reversediff", "reversediff-compiled")
 def test_primitives(backend, batch, pool):
     if backend in UNSUPPORTED.get(batch, ()):
         assert harness.disagreement(backend, BATCHES[batch], pool).startswith("unsupported")
