@@ -26,11 +26,8 @@ def _reader(data: Any, chunks: list[bytes]) -> str:
     array = np.asarray(data)
     if array.dtype.kind == "U":
         chunks += [text.replace("\0", "").encode(errors="replace") + b"\0" for text in array.ravel("F")]
-        return (
-            f"String[{_READ_TEXT} for {listed(f'_ in 1:{size}' for size in array.shape)}]"
-            if array.ndim
-            else _READ_TEXT
-        )
+        # No comprehension: Julia crashes if it evaluates one lowered loop twice, and readers are reused.
+        return f"readuntil.(fill(io, {listed(array.shape)}), '\\0')" if array.ndim else _READ_TEXT
     element, layout = _TYPES[array.dtype.kind]
     chunks.append(array.astype(layout, copy=False).tobytes("F"))
     return (

@@ -64,8 +64,7 @@ MASKED = table("""
 """)
 
 
-@pytest.mark.parametrize("name", ["torch", "forwarddiff"])
-@pytest.mark.long_on("forwarddiff", "reversediff", "reversediff-compiled")
+@pytest.mark.parametrize("name", ["torch", pytest.param("forwarddiff", marks=pytest.mark.long)])
 def test_our_masks_put_no_nan_into_gradients(name, require, pool):
     require(name)
     assert harness.faults(name, MASKED, pool) == {}
