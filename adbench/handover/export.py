@@ -14,6 +14,7 @@ from adbench.frontends.numpy.raw_data import WHOLE, RawData, on_raw_data
 from adbench.frontends.registry import translate
 from adbench.problem.definition import Problem
 from adbench.program.graph import Program
+from adbench.verdicts.conventions import require_one_function
 
 
 def export(problem: Problem, to: str, out: str | os.PathLike[str] = "exported") -> list[Path]:
@@ -30,6 +31,7 @@ def export(problem: Problem, to: str, out: str | os.PathLike[str] = "exported") 
         translation = translate(problem)
     except UnsupportedError as error:
         raise InputError(f"{problem.name} cannot be exported to {to}. {error}") from None
+    require_one_function(translation.program, problem.x0)
     raw = on_raw_data(problem, translation)
     written, refusals = [], []
     for backend in backends:

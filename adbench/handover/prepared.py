@@ -18,6 +18,7 @@ from adbench.frontends.registry import translations_of
 from adbench.problem.definition import LogDensity, Problem
 from adbench.problem.operators import OPERATORS
 from adbench.problem.parameters import Layout
+from adbench.verdicts.conventions import require_one_function
 from adbench.workers import deadline, machine
 
 _FLOAT = np.dtype(float)
@@ -150,6 +151,8 @@ class Prepared:
             with deadline.allowing(self._timeout):
                 translations, refusal = translations_of(problem, terms)
             programs = {each: translation.program for each, translation in translations.items()}
+            if programs:
+                require_one_function(programs[terms[-1]], problem.x0)
             shapes = {each: program.output_shape for each, program in programs.items()}
         elif problem.function is not None and (problem.pointwise or not isinstance(problem, LogDensity)):
             shapes = {terms[-1]: np.shape(problem.terms(problem.x0))}

@@ -1,12 +1,15 @@
 """Functions that depend on signs which each library chooses for itself, as it does for eigenvectors."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from adbench.errors import UntranslatableError
 from adbench.program.facts import Trait
 from adbench.program.graph import Node, Program
 from adbench.program.primitives import PRIMITIVES, has
+from adbench.reference.differences import generic
 from adbench.reference.machine import flip_signs
 from adbench.verdicts.causes import Diagnosis, place
 from adbench.verdicts.choices import Trace
@@ -14,38 +17,39 @@ from adbench.verdicts.choices import Trace
 ARBITRARY_SIGN = "arbitrary-sign"
 
 
-class _Flipped(Trace):
+class _Altered(Trace):
+    """A run in which `alter(node, result, pattern)` replaces the result of one node."""
+
+    def __init__(
+        self, program: Program, x: np.ndarray, node: Node, alter: Callable[..., Any], pattern: int
+    ) -> None:
+        self._node, self._alter, self._pattern = node, alter, pattern
+        super().__init__(program, x)
+
+    def apply(self, node: Node, inputs: list[Any]) -> Any:
+        result = super().apply(node, inputs)
+        return self._alter(node, result, self._pattern) if node is self._node else result
+
+
+def _flipped(node: Node, result: Any, pattern: int) -> Any:
     """Pattern 0 flips every vector of the node, and pattern k those whose number has bit k - 1 set."""
-
-    def __init__(self, program: Program, x: np.ndarray, node: Node, pattern: int) -> None:
-        self._node, self._pattern = node, pattern
-        super().__init__(program, x)
-
-    def apply(self, node: Node, inputs: list[Any]) -> Any:
-        result = super().apply(node, inputs)
-        if node is not self._node:
-            return result
-        numbers = np.arange(min(node.inputs[0].shape))
-        return flip_signs(node, result, (2 * numbers + 1) >> self._pattern & 1 == 1)
+    numbers = np.arange(min(node.inputs[0].shape))
+    return flip_signs(node, result, (2 * numbers + 1) >> pattern & 1 == 1)
 
 
-class _Reordered(Trace):
+def _reordered(node: Node, result: Any, pattern: int) -> Any:
     """Pattern 0 moves each of the node's values one place on, and pattern 1 reverses them."""
+    return tuple(each[..., ::-1] if pattern else np.roll(each, 1, -1) for each in result)
 
-    def __init__(self, program: Program, x: np.ndarray, node: Node, pattern: int) -> None:
-        self._node, self._pattern = node, pattern
-        super().__init__(program, x)
 
-    def apply(self, node: Node, inputs: list[Any]) -> Any:
-        result = super().apply(node, inputs)
-        if node is not self._node:
-            return result
-        return tuple(each[..., ::-1] if self._pattern else np.roll(each, 1, -1) for each in result)
+def _matters(program: Program, x: np.ndarray, node: Node, alter: Callable[..., Any], patterns: int) -> bool:
+    plain = Trace(program, x).result
+    altered = (_Altered(program, x, node, alter, pattern).result for pattern in range(patterns))
+    return not all(np.allclose(each, plain, 1e-9, 0, True) for each in altered)
 
 
 def _order_dependence(program: Program, x: np.ndarray, node: Node) -> Diagnosis | None:
-    plain = Trace(program, x).result
-    if all(np.allclose(_Reordered(program, x, node, k).result, plain, 1e-9, 0, True) for k in (0, 1)):
+    if not _matters(program, x, node, _reordered, 2):
         return None
     explanation = (
         f"The function depends on the order of the values from {node.op}{place(node.source)}. Each library "
@@ -63,9 +67,7 @@ def sign_dependence(program: Program | None, x: np.ndarray) -> Diagnosis | None:
             return found
         if node.blocks or not PRIMITIVES[node.op].signs:
             continue
-        plain = Trace(program, x).result
-        patterns = range(min(node.inputs[0].shape).bit_length() + 1)
-        if not all(np.allclose(_Flipped(program, x, node, k).result, plain, 1e-9, 0, True) for k in patterns):
+        if _matters(program, x, node, _flipped, min(node.inputs[0].shape).bit_length() + 1):
             explanation = (
                 f"The function depends on the signs of the vectors from {node.op}{place(node.source)}. Each "
                 "library chooses those for itself, and may change them from one point to the next."
@@ -76,3 +78,11 @@ def sign_dependence(program: Program | None, x: np.ndarray) -> Diagnosis | None:
             )
             return Diagnosis(ARBITRARY_SIGN, explanation, fix, node.source)
     return None
+
+
+def require_one_function(program: Program, x0: np.ndarray) -> None:
+    """Refuse to hand over, unchecked, a program that is another function on each library."""
+    # Beside x0, since a parameter that starts at 0 can hide the dependence.
+    step = 0.01 * generic(np.random.default_rng(0), x0.shape, signed=False)
+    if found := sign_dependence(program, x0 + step * np.where(x0 == 0, 1, x0)):
+        raise UntranslatableError(f"{found.explanation} {found.fix}")

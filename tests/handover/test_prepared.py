@@ -229,3 +229,30 @@ def test_trouble_in_such_a_call_is_raised_and_the_next_call_works(pool, patient,
         with pytest.raises(adbench.BackendError, match=words):
             prepared(np.full(4, 7.0))
         assert list(prepared(Y)[1]) == list(Y)
+
+
+def test_a_function_of_an_eigenvectors_sign_is_refused_until_the_sign_is_fixed(pool, tmp_path):
+    def loading(x, fix_signs):
+        vectors = np.linalg.eigh(np.diag(Y) + x[0] * np.outer(Y, Y))[1]
+        return x[1] * np.sum(vectors * np.sign(vectors[0]) if fix_signs else vectors)
+
+    problem, x = adbench.LogDensity(loading, False, x0=[0.3, 0.0]), np.array([-0.7, 2.0])
+    with pytest.raises(InputError, match=r"signs of the vectors from eigh at .*test_prepared.py:\d+"):
+        adbench.prepare(problem, "torch", pool=pool)
+    with pytest.raises(InputError, match="signs of the vectors"):
+        adbench.export(problem, "torch", tmp_path)
+    with adbench.prepare(problem.with_data(True), "torch", pool=pool) as prepared:
+        assert prepared(x)[0] == pytest.approx(loading(x, True), rel=1e-12)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("number", range(6))
+def test_the_outside_translation_cases(number, backend, pool, shared_module):
+    function, x0, at = shared_module("translation/cases.py").ORDINARY[number]
+    with adbench.prepare(adbench.LogDensity(function, x0=x0), backend, pool=pool) as prepared:
+        value, gradient = prepared(at := np.array(at))
+    slopes = [
+        (function(at + step, None) - function(at - step, None)) / 2e-5 for step in 1e-5 * np.eye(len(at))
+    ]
+    assert value == pytest.approx(function(at, None), rel=1e-12)
+    assert_allclose(gradient, slopes, rtol=1e-7, atol=1e-8)
