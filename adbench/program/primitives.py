@@ -264,9 +264,9 @@ _factorising("svd", _finite(lambda a: tuple(np.linalg.svd(a, False))), lambda a:
 _factorising("svdvals", _finite(np.linalg.svdvals), lambda a: rules.thin(a)[1], 1, cubic(30, paired=False),
              _SPECTRAL, signs=())
 _factorising("pinv", _finite(lambda a, cutoff: np.linalg.pinv(a, cutoff)), rules.inverted, 1,
-             cubic(40, paired=False), T.BY_SVD, signs=(), params=("cutoff",))
+             cubic(40, paired=False), T.BY_SVD | T.NORMWISE, signs=(), params=("cutoff",))
 _factorising("lstsq", _finite(lambda a, b, cutoff: np.linalg.lstsq(a, b, cutoff)[0]), rules.fitted, 2,
-             cubic(40, paired=False), T.BY_SVD, signs=(), params=("cutoff",))
+             cubic(40, paired=False), T.BY_SVD | T.NORMWISE, signs=(), params=("cutoff",))
 # One square matrix, or a stack.
 _factorising("expm", _finite(scipy.linalg.expm), rules.squares, 1, cubic(20, paired=False), T.GROWS, signs=())
 

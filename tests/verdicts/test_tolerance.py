@@ -295,3 +295,15 @@ def test_large_data_is_checked_in_pairs_and_as_strictly(judged, monkeypatch):
     assert judged(f, x, planted(gradient, 2)).verdict == "wrong"
     assert judged(f, x, hessian, "hessian").verdict == "correct"
     assert judged(f, x, planted(hessian, (0, 1)), "hessian").verdict == "wrong"
+
+
+@pytest.mark.parametrize("solve", [lambda A, y: np.linalg.lstsq(A, y)[0], lambda A, y: np.linalg.pinv(A) @ y])
+def test_least_squares_by_svd_may_round_a_tiny_column_like_a_large_one(checked, solve):
+    t, y = np.linspace(0.5, 6, 9), np.random.default_rng(2).gamma(2, size=9)
+
+    def profile(x, data):
+        basis = np.exp(-np.outer(t, np.exp(x)))
+        return -np.sum((y - basis @ solve(basis, y)) ** 2)
+
+    row = checked(adbench.LogDensity(profile, x0=[-1, 0.3]), "torch", points=[[-1, 0.3], [4.05, -11]])
+    assert row.verdict == "correct", row.detail
