@@ -22,17 +22,21 @@ end
 
 scaled(derivative, factor) = iszero(factor) ? 0.0 : factor * derivative
 
-const ScaleGradient = typeof(Prelude.scale_gradient)
-Mooncake.@is_primitive MinimalCtx Tuple{ScaleGradient,Float64,Float64}
+# The reverse rule's value. Inlined, it would reach forward-over-reverse as a plain `v`, without its factor.
+@noinline scale_gradient_again(v, factor) = v
 
-function Mooncake.frule!!(::Dual{ScaleGradient}, v::Dual{Float64}, factor::Dual{Float64})
+const ScaleGradient = typeof(Prelude.scale_gradient)
+const Scaling = Union{ScaleGradient,typeof(scale_gradient_again)}
+Mooncake.@is_primitive MinimalCtx Tuple{Scaling,Float64,Float64}
+
+function Mooncake.frule!!(::Dual{<:Scaling}, v::Dual{Float64}, factor::Dual{Float64})
     return Dual(Mooncake.primal(v), scaled(Mooncake.tangent(v), Mooncake.primal(factor)))
 end
 
 function Mooncake.rrule!!(::CoDual{ScaleGradient}, v::CoDual{Float64}, given::CoDual{Float64})
     factor = Mooncake.primal(given)
     pullback(derivative) = NoRData(), scaled(derivative, factor), 0.0
-    return Mooncake.zero_fcodual(Prelude.scale_gradient(Mooncake.primal(v), factor)), pullback
+    return Mooncake.zero_fcodual(scale_gradient_again(Mooncake.primal(v), factor)), pullback
 end
 
 end

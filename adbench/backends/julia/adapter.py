@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from adbench.backends.contract import Code
 from adbench.backends.julia.options import options_of
-from adbench.errors import BackendError, UnavailableError, UnsupportedError
+from adbench.errors import BackendError, UnavailableError
 from adbench.problem.operators import OPERATORS, VALUE, Operator
 from adbench.workers.meters import Heap
 
@@ -157,8 +157,6 @@ class JuliaAdapter:
     def prepare(
         self, backend: str, code: Code, operator: str, x0: np.ndarray, *vectors: np.ndarray
     ) -> JuliaCall:
-        if backend == "mooncake" and operator in ("hessian", "hvp", "vjp-input"):
-            raise UnsupportedError("adbench does not offer second derivatives on Mooncake.")
         self.release()
         options, handle, model = options_of(backend), next(self._handles), _model_fields(code, x0)
         described = self._bridge.ask("prepare", *model, handle, options.backend, options.chunk, operator)

@@ -43,8 +43,7 @@ def test_every_operator(rival, pool):
         lambda x, _: adbench.scale_gradient(x[:3] * x[3], -0.5) ** 2 + x[1:] ** 3, x0=X0
     )
     result = adbench.check(problem, rival, operators=problem.operators, points=[X], pool=pool, timeout=900)
-    lacking = ("hessian", "hvp", "vjp-input") if rival == "mooncake" else ()
-    expected = {name: "unsupported" if name in lacking else "correct" for name in problem.operators}
+    expected = dict.fromkeys(problem.operators, "correct")
     assert dict(zip(result.summary.operator, result.summary.verdict)) == expected
 
 
