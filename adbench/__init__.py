@@ -1,4 +1,4 @@
-"""Run one NumPy log-density through five AD backends: which is fastest, and is its gradient right?"""
+"""Run one log-density through several AD libraries: which is fastest, and is its gradient right?"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

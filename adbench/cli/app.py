@@ -40,7 +40,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Run one NumPy log-density through five AD backends: which is fastest, and is its gradient right?"""
+    """Run one log-density through several AD libraries: which is fastest, and is its gradient right?"""
 
 
 def _with_exit_status(command: Callable[..., int]) -> Callable[..., None]:
