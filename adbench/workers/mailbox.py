@@ -4,6 +4,7 @@ While calls follow each other closely, both sides spin on a counter. Anything ou
 a lull, a slow call, an error, or too few cores. The call then goes through the pipes, as it always can.
 """
 
+import ctypes
 import mmap
 import os
 import platform
@@ -16,6 +17,7 @@ LINGER_SECONDS, PATIENCE_SECONDS = 0.001, 0.004
 # Each side writes to its own half: two counters, and then its numbers.
 _HALF = 2**19
 _HEADER = 16
+_CLOSE_ON_EXEC = 1
 ASKED, WANTED = 0, 1
 ANSWERED, LISTENING = _HALF // 8, _HALF // 8 + 1
 MOST_NUMBERS = (_HALF - _HEADER) // 8
@@ -25,10 +27,12 @@ GLANCES = range(200)
 
 def new_memory() -> int:
     """A file descriptor to share, or -1. Python has no memory fence, and only x86 keeps writes in order."""
-    if not hasattr(os, "memfd_create") or platform.machine() != "x86_64":
+    # conda's Python is built without `os.memfd_create`.
+    create = getattr(ctypes.CDLL(None), "memfd_create", None)
+    if not create or platform.machine() != "x86_64":
         return -1
-    memory = os.memfd_create("adbench-mailbox")
-    os.ftruncate(memory, 2 * _HALF)
+    if (memory := create(b"adbench-mailbox", _CLOSE_ON_EXEC)) >= 0:
+        os.ftruncate(memory, 2 * _HALF)
     return memory
 
 

@@ -70,7 +70,7 @@ def blame(error: Exception, nodes: list[Any]) -> None:
     """Raise if an error in a derivative comes from these rules, or from one that they call."""
     callers = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
     suspects = [caller for caller in reversed(callers) if isinstance(caller, _Rule)]
-    suspects += [node for node in nodes if f" {node.name()} " in str(error)]
+    suspects += [node for node in nodes if f" {type(node).__name__} " in str(error)]
     if suspects:
         raise BackendError(f"{_describe(suspects[0])} fails: {first_line(error)}", "custom-rule") from None
     if nodes and re.search("returned an (invalid|incorrect number of) gradient", str(error)):
