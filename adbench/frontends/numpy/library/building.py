@@ -50,7 +50,7 @@ def contiguous(a: Any, dtype: Any = None) -> Any:
 translation(np.asfortranarray)(lambda a, dtype=None: array(a, dtype, copy=False, ndmin=1, order="F"))
 
 
-translation(np.copy, np.ndarray.copy)(copied)
+translation(np.copy, np.ndarray.copy)(lambda a, order=None: copied(a))
 translation(np.ndarray.astype, np.astype)(lambda a, dtype, copy=True: array(a, dtype, copy=copy))
 for _type in (np.float64, np.float32, np.int64, np.int32, np.bool_):
     translates(_type)(lambda item, dtype=_type: array(item, dtype))
