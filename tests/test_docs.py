@@ -19,7 +19,7 @@ def name_of(page):
 
 
 def case_of(page):
-    slow = page.parent.name == "examples" or page.stem in ("native", "sweeps")
+    slow = page.parent.name == "examples" or page.stem in ("data", "native", "problems", "solvers", "sweeps")
     return pytest.param(page, id=name_of(page), marks=[pytest.mark.long] * slow)
 
 

@@ -53,6 +53,7 @@ def dask_cluster(tmp_path):
                 worker.wait()
 
 
+@pytest.mark.long
 def test_a_sweep_survives_a_killed_worker_and_stores_each_run_once(dask_cluster, tmp_path, require):
     require("jax")
     address, workers = dask_cluster

@@ -36,7 +36,7 @@ DECOMPOSITIONS = table("""
 """)
 
 MATRIX_FUNCTIONS = table("""
-    sl.expm(N), sl.expm(B / 3), sl.sqrtm(S), sl.sqrtm(S * [1e-6, 1, 1e3]), sl.logm(S)
+    sl.expm(N), sl.expm(B / 3), sl.sqrtm(S), sl.logm(S)
     sl.fractional_matrix_power(S, 0.3), sl.fractional_matrix_power(N, 2)
     sl.fractional_matrix_power(X @ X.T + 1, s)
     sl.solve_continuous_lyapunov(N, S), sl.solve_sylvester(N, np.outer(p, p), M)

@@ -3,9 +3,12 @@
 import re
 import warnings
 
+import mpmath
 import numpy as np
 import pytest
+import scipy.linalg
 
+import adbench
 from adbench.frontends.numpy.recording import capture
 from adbench.program.interpreter import evaluate
 from tests.frontends.numpy.library import harness
@@ -151,3 +154,12 @@ def test_views_and_single_entries(case):
 )
 def test_empty_arrays(case):
     harness.require_same_as_numpy(f"E = N[:0, :0] * s; {case}")
+
+
+def test_the_root_of_a_badly_scaled_matrix_keeps_its_small_entries():
+    """SciPy's own are right only relative to the largest, so it cannot be the judge."""
+    matrix = np.array([[2.0, 0.5, 0.1], [0.3, 1.5, 0.4], [0.1, 0.2, 1.0]]) * [1e-6, 1, 1e3]
+    program = capture(adbench.Function(lambda x, data: scipy.linalg.sqrtm(x), x0=matrix))
+    with mpmath.workdps(50):
+        exact = np.array(mpmath.sqrtm(mpmath.matrix(matrix.tolist())).tolist(), dtype=complex).real
+    np.testing.assert_allclose(evaluate(program, matrix.ravel()), exact.ravel(), rtol=1e-11)
