@@ -203,9 +203,9 @@ class _Calls(TorchFunctionMode):
         if name in _BUILDS:
             content = args[_BUILDS[name]] if len(args) > _BUILDS[name] else kwargs.get("data")
             copies = isinstance(content, list | tuple) or name in ("tensor", "new_tensor")
-            if copies and any(map(memory.varies, tree_leaves(content))):
+            if copies and any(memory.varies(_unwrapped(leaf)) for leaf in tree_leaves(content)):
                 return self._build(content, func, args, kwargs)
-        if not (args and memory.varies(args[0])):
+        if not (args and memory.varies(_unwrapped(args[0]))):
             return func(*args, **kwargs)
         recorder.builder.line = current_source()
         if name in _TAKES_OUT:
@@ -218,7 +218,7 @@ class _Calls(TorchFunctionMode):
             return result if isinstance(result, str) or _is_validating() else self._choose(args[0], result)
         result = func(*args, **kwargs)
         if name in ("detach", "detach_") and not rules.is_inside_one():
-            memory.detach(result)
+            memory.detach(_unwrapped(result))
         return result
 
     def _choose(self, test: Tensor, outcome: bool) -> bool:
@@ -255,6 +255,13 @@ class _Calls(TorchFunctionMode):
                 refusal.source, found = refusal.source or b.line, refusal
         recorder.memory.define(result, found)
         return result
+
+
+def _unwrapped(item: Any) -> Any:
+    """The tensor that the operations see, where `torch.vmap` shows Python a wrapper with no memory."""
+    while torch.is_tensor(item) and torch._C._functorch.is_functorch_wrapped_tensor(item):
+        item = torch._C._functorch.get_unwrapped(item)
+    return item
 
 
 def _asker() -> CodeType:

@@ -55,7 +55,8 @@ def _at_zero(x: Term, limit: Any) -> Term:
 def _half_turns(v: Term) -> tuple[Term, Term]:
     """The sine and cosine of pi * v. The sine is exactly zero for a whole number."""
     whole = np.rint(v)
-    sign, rest = 1.0 - 2.0 * (whole % 2.0), math.pi * (v - whole)
+    # Not `whole % 2`, whose slope Julia's rules give as NaN at an even number.
+    sign, rest = 1.0 - 2.0 * (whole - 2.0 * np.floor(whole / 2.0)), math.pi * (v - whole)
     return sign * np.sin(rest), sign * np.cos(rest)
 
 

@@ -50,8 +50,7 @@ GROUPS = {
           functional.logsigmoid, torch.trunc)),
         *(f(4 * x - 2) for f in (functional.leaky_relu, functional.hardtanh,
           functional.mish, torch.sinc, torch.frac)),
-
-          (f(7 * x - 3, x.flip(0)) for f in (torch.fmod, torch.remainder, torch.max, torch.xlogy)),
+        *(f(7 * x - 3, x.flip(0)) for f in (torch.fmod, torch.remainder, torch.max, torch.xlogy)),
         torch.lerp(x, x ** 2, 0.3) + torch.addcmul(x, x, x) + 2 ** x + torch.polygamma(1, x)
           + torch.mvlgamma(x + 2, 2),
         torch.nan_to_num(x) + x.clamp(0.3, 0.6) + functional.softplus(x, 2, 1) + (x > 0.5) * x + (1 - x),

@@ -8,6 +8,7 @@ import scipy.special as sp
 
 from adbench.frontends.numpy.library.arguments import known, refuse_argument
 from adbench.frontends.numpy.library.elementwise import formulas
+from adbench.frontends.numpy.library.guards import mod_two
 from adbench.frontends.numpy.tracer import apply, is_traced
 
 _MOST_TERMS = 30
@@ -72,8 +73,8 @@ def _spherical(function: Any, regular: bool) -> Any:
         result = np.where(np.isinf(z), np.inf if function is sp.iv else 0.0, result)
         if function is sp.kv:  # the one that is neither odd nor even
             mirror = _spherical(sp.iv, regular=True)(n, np.where(z < 0, size, 1.0))
-            return np.where(z < 0, -math.pi * mirror - (1 - 2 * (n % 2)) * result, result)
-        return np.where((z < 0) & ((n % 2 == 1) == regular), -result, result)
+            return np.where(z < 0, -math.pi * mirror - (1 - 2 * mod_two(n)) * result, result)
+        return np.where((z < 0) & ((mod_two(n) == 1) == regular), -result, result)
 
     return spherical
 

@@ -20,7 +20,7 @@ from adbench.frontends.numpy.library.families import Family, Formula
 from adbench.frontends.numpy.library.formulas import FAMILIES
 from adbench.frontends.numpy.library.guards import always, both, filled, guarded
 from adbench.frontends.numpy.registry import translates
-from adbench.frontends.numpy.trace import current
+from adbench.frontends.numpy.trace import current, refuse
 from adbench.frontends.numpy.tracer import Tracer, asarray
 
 TAILS = ("cdf", "sf", "logcdf", "logsf")
@@ -112,7 +112,11 @@ class _Law:
         def formula(z: Any, *shapes: Any) -> Any:
             z, private = filled(asarray(z), *shapes), call(getattr(self.distribution, "_" + method))
             if _is_scipys(self.distribution):
-                return filled(asarray(private(z, *shapes)), z)
+                result = asarray(private(z, *shapes))
+                if result.shape == (1,) and z.size > 1 and not any(map(np.ndim, shapes)):
+                    # SciPy then repeats it, so its own result is not the distribution's.
+                    refuse("A formula that gives one number for many points", "Call it for each point.")
+                return filled(result, z)
             # A subclass may count on what SciPy hands it: vectors of one length.
             flat = [np.ravel(copied(each)) for each in np.broadcast_arrays(z, *shapes)]
             return np.reshape(filled(asarray(private(*flat)), flat[0]), z.shape)

@@ -63,3 +63,8 @@ def _harmless(formula: Callable[..., Any], arguments: list[Any]) -> list[Any]:
     if isinstance(results, Tracer) or results.shape != (len(trials),):
         return list(trials[0])
     return list(trials[np.argmax(np.isfinite(results))])
+
+
+def mod_two(x: Any) -> Any:
+    """`x % 2`, whose slope Julia's rules give as NaN at an even x. That would reach a tape's gradient."""
+    return x - 2 * np.floor(x / 2)

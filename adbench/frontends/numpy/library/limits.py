@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import scipy.special as sp
 
-from adbench.frontends.numpy.library.guards import applied_where, both, guarded
+from adbench.frontends.numpy.library.guards import applied_where, both, guarded, mod_two
 from adbench.frontends.numpy.signs import Sign
 from adbench.frontends.numpy.tracer import Tracer, asarray, is_surely
 
@@ -98,7 +98,7 @@ def _sin_pi(*terms: Any) -> Any:
     for term in terms:
         nearest = np.rint(rest + term)
         whole, rest = whole + nearest, rest + (term - nearest)
-    return (1 - 2 * (whole % 2)) * np.sin(math.pi * rest)
+    return (1 - 2 * mod_two(whole)) * np.sin(math.pi * rest)
 
 
 def _reflected(*terms: Any) -> tuple[Any, Any, Any]:
@@ -135,7 +135,7 @@ def _gamma_ratio(z: Any, m: Any) -> tuple[Any, Any]:
     (below_kept, below, low), (above_kept, above, high) = _reflected(z), _reflected(z, m)
     # With a whole m two poles cancel. If m is a parameter, that can only be said at the poles themselves.
     cancels = ~below_kept & ~above_kept & (m == np.floor(m)) & ((above == 0) | (not isinstance(m, Tracer)))
-    factor = guarded(~cancels, below / guarded(~cancels, above, 1.0), 1 - 2 * (np.floor(m) % 2))
+    factor = guarded(~cancels, below / guarded(~cancels, above, 1.0), 1 - 2 * mod_two(np.floor(m)))
     side = guarded(below_kept, 1.0, -1.0)
     alike = below_kept == above_kept
     logarithm = guarded(

@@ -45,15 +45,17 @@ def _infinity(limit: Any) -> int:
 
 
 def _integral(f: Callable[[Any], Any], a: Any, b: Any, rtol: Any, atol: Any) -> Any:
-    """An infinite range becomes a finite one by a change of variable, as in QUADPACK."""
+    """An infinite range becomes a finite one by a change of variable."""
     low, high = _infinity(a), _infinity(b)
     if low and high:
         whole = _integral(lambda u: f(u / (1 - u**2)) * (1 + u**2) / (1 - u**2) ** 2, -1.0, 1.0, rtol, atol)
         return whole if low < high else whole * ((high - low) / 2)
-    if low:
-        return _integral(lambda u: -low * f(b + low * (1 - u) / u) / u**2, 0.0, 1.0, rtol, atol)
-    if high:
-        return _integral(lambda u: high * f(a + high * (1 - u) / u) / u**2, 0.0, 1.0, rtol, atol)
+    if side := low or high:
+        end, sign = (b, -low) if low else (a, high)
+        # Both ends go to u = 0, where floats are dense enough to resolve a singularity or a heavy tail.
+        return _integral(
+            lambda u: sign * (f(end + side * u) + f(end + side / u) / u**2), 0.0, 1.0, rtol, atol
+        )
     shapes = []
 
     def flat(t: Any) -> Any:

@@ -11,7 +11,7 @@ from adbench.frontends.numpy.following import is_in_composite
 from adbench.frontends.numpy.library import limits
 from adbench.frontends.numpy.library.arguments import converted, known, refuse_argument, translation
 from adbench.frontends.numpy.library.elementwise import formulas, where
-from adbench.frontends.numpy.library.guards import always, applied_where, both, guarded
+from adbench.frontends.numpy.library.guards import always, applied_where, both, guarded, mod_two
 from adbench.frontends.numpy.library.reductions import along, axes_of, reduced, with_axes
 from adbench.frontends.numpy.library.shapes import broadcast_arrays
 from adbench.frontends.numpy.trace import current
@@ -108,7 +108,7 @@ def multigammaln(a: Any, d: Any) -> Any:
 
 
 def _gammasgn(x: Any) -> Any:
-    return where((x < 0) & (np.floor(x) % 2 == 1), -1.0, 1.0)
+    return where((x < 0) & (mod_two(np.floor(x)) == 1), -1.0, 1.0)
 
 
 def _comb(N: Any, k: Any) -> Any:
@@ -160,7 +160,7 @@ def _counting(tail: np.ufunc) -> Callable[[Any, Any], Any]:
 formulas(
     {
         sp.loggamma: lambda x: guarded(x >= 0, sp.gammaln(x), np.nan),
-        sp.gammasgn: lambda x: np.sign(sp.gamma(np.where(x < -100, x % 2 - 2, np.minimum(x, 2)))),
+        sp.gammasgn: lambda x: np.sign(sp.gamma(np.where(x < -100, mod_two(x) - 2, np.minimum(x, 2)))),
         sp.rgamma: limits.rgamma,
         sp.beta: lambda a, b: _gammasgn(a) * _gammasgn(b) * _gammasgn(a + b) * np.exp(sp.betaln(a, b)),
         sp.poch: limits.poch,

@@ -30,6 +30,7 @@ CASES = [
 # By a word in the case: the inputs on which the two may differ, and why.
 EXEMPT = {
     ("argsort", "argpartition"): ("ties infinities nan", "NumPy leaves the order of equal entries open"),
+    ("FRAME.g).cumsum",): ("infinities", "pandas' compensated sum gives NaN after an infinity"),
     ("polymul",): ("ties infinities nan", "NumPy drops leading zeros, which changes the length"),
     ("einsum", "convolve", "correlate", "lfilter", "simpson", "polyval", "P.", "interp1d", "GRID, axis=1"): (
         "infinities nan",

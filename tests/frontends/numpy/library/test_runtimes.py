@@ -106,3 +106,9 @@ def test_primitives(backend, batch, pool):
         assert harness.disagreement(backend, BATCHES[batch], pool).startswith("unsupported")
     else:
         assert harness.faults(backend, BATCHES[batch], pool) == {}
+
+
+@pytest.mark.long_on("forwarddiff", "reversediff-compiled", "jax")
+def test_a_sign_that_goes_by_parity_leaves_no_nan_at_an_even_number(backend, pool):
+    case = "r = s / 9; sp.beta(2 + r, 4 + r), sp.rgamma(r - 2), sp.binom(r - 4, 2 + r), sp.poch(r - 2, 2 + r)"
+    assert harness.faults(backend, [case], pool) == {}
