@@ -42,7 +42,6 @@ def integrate(integrand, low, high, rtol, atol):
         epsrel=rtol,
         max_ninter=128,
         adjoint=quadax.LeibnizAdjoint(),
-        extrapolate=False,
     )
     converged = (report.status == 0) | (report.err <= 1e-10 * jnp.abs(total).max())
     return total * jnp.where(converged, 1.0, jnp.nan)
