@@ -14,6 +14,8 @@ Clock = Callable[[int, int], Reading]
 # A pause this long, in seconds and in batches, is too rare for any affordable round to hold its fair share.
 LONG_PAUSE_SECONDS, _LONG_PAUSE_BATCHES = 0.05, 5
 MOST_CALLS = 10**8
+# Refilling the caches takes a few milliseconds at most, which a call this long does not notice.
+_LONG_CALL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -74,12 +76,13 @@ class Entrant:
 
     def batch(self, calls: int, *, warmed: bool = False) -> Batch:
         """Unless it is `warmed`, a few untimed calls refill the caches that other entrants have emptied."""
-        lead_in = 0 if warmed else min(calls // 8, 8) if calls >= 16 else int(calls > 1)
+        lead_in = 0 if warmed or self.per_call > _LONG_CALL_SECONDS else max(1, min(calls // 8, 8))
         reading = self.clock(calls, lead_in)
         if not 0 <= reading.seconds < math.inf:
             raise BackendError(f"Its clock read {reading.seconds} seconds.", "error")
-        self.spent += reading.seconds
-        self.lost += reading.seconds * reading.lost_share
+        with_lead_in = reading.seconds * (1 + lead_in / calls)
+        self.spent += with_lead_in
+        self.lost += with_lead_in * reading.lost_share
         self.allocated = reading.heap.allocated_bytes / calls
         seconds = reading.seconds * (1 - reading.lost_share)
         collecting = min(reading.heap.collecting_seconds * (1 - reading.lost_share), seconds)
@@ -100,9 +103,9 @@ def wall_clock(step: Callable[[], object], heap: Callable[[], Heap] = Heap) -> C
     """A clock in this process, around whole calls of `step`. `heap` reads the totals of its runtime."""
 
     def clock(calls: int, lead_in: int) -> Reading:
-        before = heap()
         for _ in range(lead_in):
             step()
+        before = heap()
         start = time.perf_counter()
         for _ in range(calls):
             step()

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from adbench.errors import BackendError
+from adbench.timing.clocks import wall_clock
 from adbench.timing.sampling import busy_warning, sample
 from adbench.workers.meters import Heap, Reading
 
@@ -145,6 +146,28 @@ def test_long_pauses_that_recur_are_in_the_time():
     assert sampling.times()["pausing"].middle == pytest.approx(50e-6 + 0.3 / 1500, rel=0.1)
     assert sampling.entrants["pausing"].gc_fraction == 0
     assert not sampling.ratio("pausing", "tidy").is_tie
+
+
+@pytest.mark.parametrize("per_call", [1e-4, 2e-3, 8e-3, 0.03])
+def test_caches_that_another_entrant_emptied_are_refilled_off_the_clock(per_call):
+    last = [None]
+
+    def clock(name, refill):
+        def run(calls, lead_in):
+            cold, last[0] = last[0] != name and not lead_in, name
+            return Reading(calls * per_call + cold * refill)
+
+        return run
+
+    times = sample({"large": clock("large", 0.004), "small": clock("small", 0.0)}).times()
+    assert times["large"].middle == pytest.approx(times["small"].middle, rel=0.01)
+
+
+def test_a_wall_clock_leaves_out_the_garbage_of_its_lead_in():
+    made = []
+    clock = wall_clock(lambda: made.append(1), lambda: Heap(0.1 * len(made), 100 * len(made)))
+    heap = clock(2, 1).heap
+    assert (heap.collecting_seconds, heap.allocated_bytes) == pytest.approx((0.2, 200))
 
 
 class SharedHeap:
