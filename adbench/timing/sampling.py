@@ -73,13 +73,11 @@ class Sampling:
         return {name: entrant for name, entrant in self.entrants.items() if not entrant.cut_short}
 
     def neighbours(self) -> list[estimates.Interval]:
-        """The ratio of each active entrant to the next faster. A lone one is held against a constant."""
-        active = self.active()
-        order = sorted(active, key=lambda name: active[name].per_call)
+        """Each active entrant over the next faster, with the rounds' scatter as the only doubt."""
+        order = [each.samples for each in sorted(self.active().values(), key=lambda each: each.per_call)]
         if len(order) == 1:
-            samples = active[order[0]].samples
-            return [estimates.ratio(samples, dict.fromkeys(samples, 1.0))]
-        return [self.ratio(slower, faster) for faster, slower in itertools.pairwise(order)]
+            order.insert(0, dict.fromkeys(order[0], 1.0))
+        return [estimates.ratio(slower, faster) for faster, slower in itertools.pairwise(order)]
 
 
 def busy_warning(*samplings: Sampling) -> str:

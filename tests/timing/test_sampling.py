@@ -194,3 +194,10 @@ def test_collections_rarer_than_the_rounds_are_charged_to_whoever_made_the_garba
     assert times["littering"].middle == pytest.approx(75e-6, rel=0.03)
     assert times["tidy"].middle == pytest.approx(60e-6, rel=0.03)
     assert (littering.allocated, littering.gc_fraction) == pytest.approx((100_000, 1 / 3), rel=0.05)
+
+
+def test_doubt_about_collections_widens_the_ratio_and_is_not_blamed_on_the_machine():
+    heap = SharedHeap(0)
+    sampling = sample({"littering": heap.clock(50e-6, 300_000), "tidy": heap.clock(60e-6, 16)})
+    assert sampling.ratio("littering", "tidy").spread > 0.12
+    assert busy_warning(sampling) == ""
