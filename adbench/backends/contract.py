@@ -103,6 +103,9 @@ class Runtime(Protocol):
     def recorded_choices(self, program: Program, backend: str) -> list[Node] | None:
         """The nodes whose outcome at x0 is replayed at every point. None if `backend` replays no tape."""
 
+    def unfused(self, backend: str) -> str | None:
+        """The name under which its adapter runs `backend` with no operations fused. None if it fuses none."""
+
     def export(self, code: Code, interface: Interface, x0: np.ndarray, folder: Path) -> list[Path]:
         """Write the code and its data, so that they run without adbench."""
 

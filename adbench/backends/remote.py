@@ -1,5 +1,6 @@
 """One backend with one problem, run in a worker. This is the `Subject` that the verdicts judge."""
 
+import copy
 import itertools
 import os
 import sys
@@ -214,6 +215,13 @@ class RemoteBackend:
         return RemoteCall(
             self, parcel, operator, x, *_generic_vectors(operator, x.size, program.output.shape)
         )
+
+    def unfused(self, operator: str) -> RemoteCall | None:
+        if (backend := self.runtime.unfused(self.backend)) is None:
+            return None
+        twin, terms = copy.copy(self), takes_terms(operator)
+        twin.backend = backend
+        return twin._new_call(self.parcel(terms), operator, None, terms)
 
     def for_users(self, operator: str) -> RemoteCall:
         """The operator as it is handed over, when a tape never replays a choice that has changed."""

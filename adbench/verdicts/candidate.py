@@ -34,6 +34,9 @@ class Subject(Protocol):
         With neither `program` nor `at`, this is the very call that is timed.
         """
 
+    def unfused(self, operator: str) -> Evaluate | None:
+        """The operator, compiled with no operations fused. None if its compiler fuses none."""
+
     def precise_values(self, x: np.ndarray, offsets: np.ndarray, bits: int, terms: bool) -> list[Any] | None:
         """See `backends.contract.Adapter.precise_values`."""
 

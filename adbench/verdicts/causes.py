@@ -181,6 +181,18 @@ def gap(found: Gap) -> Diagnosis:
     return Diagnosis(STAIRCASE, explanation, fix, node.source)
 
 
+def fusion(tie: Node | None, fallback: Source | None) -> Diagnosis:
+    """`tie` is a choice that is exactly on its threshold."""
+    explanation = "The same code is right here when XLA compiles it without fusing operations."
+    if tie is not None:
+        explanation += (
+            f" Fused code may work out {_operation(tie)} twice, with different rounding. "
+            "It is on its threshold, so the two can disagree."
+        )
+    fix = f'Give jax.jit compiler_options={{"xla_disable_hlo_passes": "fusion"}}, or {OTHER_BACKEND}.'
+    return Diagnosis("fusion", explanation, fix, tie.source if tie and tie.source else fallback)
+
+
 def ours(node: Node) -> Diagnosis:
     explanation = (
         f"That arises inside adbench's own formula for {_operation(node)}, so it says nothing about the "

@@ -59,6 +59,9 @@ def _explain(trial: Trial, subject: Subject, fault: Outcome, nearby: Outcome | N
     hand_written = subject.native and subject.runtime.name not in trial.problem.native
     if not (value_wrong or fault.broken or hand_written) and (gap := trial.gap(fault.probe)):
         return causes.gap(gap)
+    if not (fault.broken or fault.lost) and _unfusing_mends(trial, subject, fault):
+        ties = [each.node for each in _relevant(trial, fault, None, None) if each.kind == signs.TIE]
+        return causes.fusion(next(iter(ties), None), ports.source_of(trial.problem, subject))
     if subject.native:
         return _of_native(trial, subject, fault, nearby, tape_at_fault)
 
@@ -95,6 +98,13 @@ def _recording_mends(trial: Trial, subject: Subject, fault: Outcome) -> bool:
         # It may have a second fault here. A right value, where the old tape's was not, still tells.
         had_value = fault.finding is not None and not fault.finding.value_wrong
         return fresh.finding is not None and not fresh.finding.value_wrong and not had_value
+    return False
+
+
+def _unfusing_mends(trial: Trial, subject: Subject, fault: Outcome) -> bool:
+    with contextlib.suppress(BackendError):
+        if unfused := subject.unfused(trial.operator.name):
+            return trial.attempt(unfused, fault.probe).right
     return False
 
 
@@ -258,7 +268,8 @@ def _of_native(
         return found
     if refusal and refusal.shows == CUT and not (value_wrong or fault.broken):
         return cuts.cut_at(refusal.source)
-    if ports.is_single_precision(trial, subject, fault):
+    # Code that rounds to float32 has no translation, so it cannot be its own reference.
+    if own is not trial and ports.is_single_precision(trial, subject, fault):
         return ports.low_precision(refusal.source if refusal and refusal.shows == FLOAT32 else source)
     if own and (not value_wrong or own is trial) and (found := _in_translation(own, subject, fault, nearby)):
         return found

@@ -25,6 +25,9 @@ class ClosedForm:
 
         return evaluate
 
+    def unfused(self, operator):
+        return None
+
 
 @pytest.fixture
 def judged():

@@ -1,5 +1,6 @@
 """Faults of each kind on the real backends: found unprompted, at the marked line, and gone once fixed."""
 
+import json
 import math
 import re
 
@@ -253,3 +254,36 @@ def test_a_tape_that_was_recorded_at_a_special_matrix_is_stale(checked):
 
     row = checked(adbench.LogDensity(f, x0=[0.0, 0.0]), TAPE, points=[[0.3, -0.4]])
     assert (row.verdict, row.cause, marked(row)) == ("wrong", "stale-tape", True), row.detail
+
+
+def test_a_fault_of_fused_code_is_named_and_its_fix_works(checked):
+    import jax
+
+    places, y = np.random.default_rng(0).normal(size=(10, 1)), np.random.default_rng(1).normal(size=10)
+
+    def matern(x, data, xp=np):
+        scaled = places / xp.exp(x[0])
+        squares = (scaled**2).sum(1)
+        apart = -2 * (scaled @ scaled.T) + squares[:, None] + squares[None, :]
+        r = xp.sqrt(xp.where(apart < 0, 0, apart) + 1e-12)
+        kernel = (1 + 5**0.5 * r + 5 / 3 * r * r) * xp.exp(-(5**0.5) * r)
+        factor = xp.linalg.cholesky(kernel + xp.exp(x[1]) * np.eye(10))
+        return -0.5 * xp.sum(xp.linalg.solve(factor, y) ** 2) - xp.log(xp.diag(factor)).sum()
+
+    def in_jax(x, data):
+        return matern(x, data, jax.numpy)
+
+    x = np.array([0.3, 0.7])
+    generated, native = (
+        checked(problem, "jax", points=[x])
+        for problem in (adbench.LogDensity(matern, x0=x), adbench.LogDensity(native={"jax": in_jax}, x0=x))
+    )
+    if generated.verdict == native.verdict == "correct":
+        pytest.skip("this XLA and this processor round alike in fused code")
+    for row in (generated, native):
+        assert (row.verdict, row.cause) == ("wrong", "fusion") and "apart < 0" in row.detail, row.detail
+    options = json.loads(re.search(r"compiler_options=(\{.*?\})", native.detail)[1])
+    with jax.enable_x64():
+        mended = jax.jit(jax.grad(in_jax), compiler_options=options)(x, None)
+    slopes = [(matern(x + step, None) - matern(x - step, None)) / 2e-6 for step in 1e-6 * np.eye(2)]
+    np.testing.assert_allclose(mended, slopes, rtol=1e-6)

@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from scipy import integrate
+from scipy import integrate, optimize
 
 import adbench
 from adbench.frontends.registry import translate
@@ -81,3 +81,33 @@ def test_exported_code_runs_without_adbench(runtime, tmp_path):
     printed = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stdout
     gradient = float(printed.split("[")[-1].strip("]\n"))
     assert gradient == pytest.approx(np.sum((ends - 1) * np.exp(ends) + 1), rel=1e-9)
+
+
+def stiff_blow_up(x, data):
+    def slope(t, y):
+        return x[0] * y**2
+
+    return integrate.solve_ivp(slope, (0, 1), x[1:], "Radau", rtol=1e-8, atol=1e-10).y[0, -1]
+
+
+# Each has a value at X0, and none at (3, 0.7).
+FAILING = {
+    "divergent": lambda x, data: x[1] * integrate.quad(lambda t: t ** -x[0], 0, 1)[0],
+    "partly_nan": lambda x, data: x[1] * integrate.quad(lambda t: np.sqrt(2 - t * x[0]), 0, 1)[0],
+    "blow_up": lambda x, data: integrate.odeint(lambda y, t: x[0] * y * y, x[1], [0, 1])[1, 0],
+    "stiff_blow_up": stiff_blow_up,
+    "empty_bracket": lambda x, data: optimize.brentq(lambda z: z - x[0] * x[1], 0, 1),
+    "no_root": lambda x, data: optimize.fsolve(lambda z: z * z + x[0] - x[1], 1.0)[0],
+    "nan_after_a_root": lambda x, data: np.sqrt(1 - optimize.brentq(lambda z: z - x[0] * x[1], 0, 9)),
+}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", FAILING)
+@pytest.mark.parametrize("backend", ["forwarddiff", "reversediff", "torch", "jax"])
+def test_a_failed_solve_is_nan_in_the_value_and_the_gradient(name, backend, pool, require):
+    require(backend)
+    with adbench.prepare(problem(FAILING[name]), backend, pool=pool) as prepared:
+        for _ in range(2):  # JAX takes a faster path after its first call
+            assert np.isnan(np.r_[prepared([3.0, 0.7])]).all()
+            assert prepared(X0)[0] == pytest.approx(FAILING[name](X0, None), rel=1e-6)

@@ -24,6 +24,8 @@ from adbench.problem.operators import OPERATORS
 _LARGEST_CONSTANT = 2**18
 _MOST_KEPT = 32
 
+# How optimistix's roots and diffrax's implicit methods raise where other solvers give NaN.
+_OUTSIDE_DOMAIN = re.compile(r"linear solver (received|returned) non-finite")
 # How JAX says that it does not offer a derivative, and what to add.
 _NOT_OFFERED = {
     "Reverse-mode differentiation does not work for lax.while_loop": (
@@ -53,6 +55,7 @@ class _Function:
     large: list[Any] = field(default_factory=list)
     # Compiled code by its text, where the same may come again.
     known: dict[str, Any] | None = None
+    compiler_options: dict[str, str] | None = None
 
 
 @dataclass
@@ -63,7 +66,12 @@ class _CompiledCall(TimedCall):
     large: Any = ()
 
     def evaluate(self, x: np.ndarray, *vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        value, result = self.compiled(*self.large, x, *vectors)
+        try:
+            value, result = self.compiled(*self.large, x, *vectors)
+        except (jax.errors.JaxRuntimeError, ValueError) as error:
+            if not _OUTSIDE_DOMAIN.search(str(error)):
+                raise
+            value, result = (np.full(each.shape, np.nan) for each in self.compiled.out_info)
         return np.asarray(value), np.asarray(result)
 
     @classmethod
@@ -98,6 +106,9 @@ class JaxAdapter(Float64Adapter):
             with suppress(*_NEEDS_CONCRETE_VALUES):
                 return self._apart_from_data(backend, code, operator, arguments)
         function = _function_of(replace(code, data_changes=False))
+        if backend.endswith(":unfused"):
+            backend = backend.removesuffix(":unfused")
+            function.compiler_options = {"xla_disable_hlo_passes": "fusion"}
         try:
             return _prepare(_compiled, backend, function, operator, arguments, code)
         except _NEEDS_CONCRETE_VALUES as error:
@@ -225,7 +236,7 @@ def _compiled(step: Callable[..., Step], function: _Function, arguments: tuple[n
 
     lowered = jax.jit(whole).lower(*large, *arguments)
     if function.known is None:
-        return _CompiledCall.of(lowered.compile(), large)
+        return _CompiledCall.of(lowered.compile(function.compiler_options), large)
     if (text := lowered.as_text()) not in function.known:
         function.known[text] = lowered.compile()
     return _CompiledCall.of(function.known[text], large)

@@ -41,6 +41,9 @@ class JaxRuntime(PythonRuntime):
         forward = writer.code()
         return forward if backend == "jax:forward" else replace(code, forward_source=forward.source)
 
+    def unfused(self, backend: str) -> str | None:
+        return f"{backend}:unfused"
+
     def demonstration(self, code: Code) -> str:
         # Reverse mode cannot pass through a while loop.
         transform = "jacfwd" if "lax.while_loop(" in code.source else "jacrev"

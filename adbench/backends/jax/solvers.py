@@ -35,16 +35,24 @@ import quadax
 
 
 def integrate(integrand, low, high, rtol, atol):
-    total, report = quadax.quadgk(
-        integrand,
+    def flagged(t):
+        # quadax takes what is not finite for zero. The last entry measures how much of the range that is.
+        values = integrand(t)
+        return jnp.append(values, ~jnp.isfinite(values).all())
+
+    totals, report = quadax.quadgk(
+        flagged,
         jnp.stack([low, high]),
         epsabs=atol,
         epsrel=rtol,
         max_ninter=128,
         adjoint=quadax.LeibnizAdjoint(),
     )
-    converged = (report.status == 0) | (report.err <= 1e-10 * jnp.abs(total).max())
-    return total * jnp.where(converged, 1.0, jnp.nan)
+    close = (report.status != quadax.STATUS.divergent) & (report.err <= 1e-10 * jnp.abs(totals).max())
+    converged = ((report.status == 0) | close) & (jnp.abs(totals[-1]) <= 1e-12 * jnp.abs(high - low))
+    total = totals[:-1].reshape(jax.eval_shape(integrand, low).shape)
+    # A failure has to go round quadax to reach the derivative.
+    return lax.cond(converged, lambda: total, lambda: jnp.nan * integrand(low) * low * high)
 """,
     "root_between": """
 import optimistix

@@ -48,6 +48,9 @@ class JuliaRuntime:
         dialect = options_of(backend).dialect
         return limits.recorded_choices(program, dialect) if dialect.replays else None
 
+    def unfused(self, backend: str) -> str | None:
+        return None
+
     def export(self, code: Code, interface: Interface, x0: np.ndarray, folder: Path) -> list[Path]:
         assert isinstance(code, JuliaCode), "only generated code is exported"
         return export.export(code, interface, x0, folder)

@@ -47,6 +47,9 @@ class PythonRuntime:
     def recorded_choices(self, program: Program, backend: str) -> list[Node] | None:
         return None
 
+    def unfused(self, backend: str) -> str | None:
+        return None
+
     def diagnose(self) -> list[Finding]:
         return [installed(self.name)]
 

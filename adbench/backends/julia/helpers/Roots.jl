@@ -20,7 +20,8 @@ end
 
 "Each Newton step from the root, with its Jacobian held fixed, makes one more derivative right."
 function implicit(f::F, root, args) where {F}
-    inverse = inverted(slope_at(plain(f, args), root))
+    # A failed search must spoil the derivative too, even where the slope is a constant.
+    inverse = inverted(slope_at(plain(f, args), root)) * (all(isfinite, root) ? 1.0 : NaN)
     once = root - inverse * f(root, args...)
     return once - inverse * f(once, args...)
 end
