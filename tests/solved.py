@@ -101,6 +101,40 @@ def integrals_in_a_loop(x, data):
     return np.sum(np.log(totals))
 
 
+COUNTS, ARMS = np.array([0, 2, 1, 0, 3, 1, 0, 4]), np.array([0, 1, 1, 0, 1, 0, 1, 0])
+
+
+def rate(x, row):
+    """In a loop over the rows, it reads an index and a mask that change from step to step."""
+    return np.where(COUNTS[row] > 0, x[ARMS[row]], 1.0)
+
+
+def rates(a, b):
+    return np.where(COUNTS > 0, np.where(ARMS, b, a), 1.0)
+
+
+@case(lambda a, b: np.sum(np.expm1(rates(a, b)) / rates(a, b)))
+def integrals_by_row(x, data):
+    return sum(integrate.quad(lambda t, i: np.exp(rate(x, i) * t), 0, 1, args=i)[0] for i in range(8))
+
+
+@case(lambda a, b: np.sum(np.exp(-rates(a, b))))
+def odes_by_row(x, data):
+    def slope(y, t, row):
+        return -rate(x, row) * y
+
+    return sum(integrate.odeint(slope, 1.0, [0, 1], args=(i,), **TIGHT)[1, 0] for i in range(8))
+
+
+@case(lambda a, b: np.sum(np.cbrt(rates(a, b)) + np.sqrt(rates(a, b))))
+def roots_by_row(x, data):
+    return sum(
+        optimize.brentq(lambda z, i: z**3 - rate(x, i), 0, 9, args=i)
+        + optimize.fsolve(lambda z, i: z**2 - rate(x, i), 1.0, args=i)[0]
+        for i in range(8)
+    )
+
+
 @case(lambda a, b: special.gamma(a) / b**a + np.sqrt(np.pi / a) - np.exp(b))
 def infinite_and_singular(x, data):
     gamma = integrate.quad(lambda t, a: t ** (a - 1) * np.exp(-x[1] * t), 0, np.inf, args=x[0])[0]

@@ -24,7 +24,7 @@ from adbench.problem.operators import OPERATORS
 _LARGEST_CONSTANT = 2**18
 _MOST_KEPT = 32
 
-# How optimistix's roots and diffrax's implicit methods raise where other solvers give NaN.
+# How diffrax's implicit methods raise where other solvers give NaN.
 _OUTSIDE_DOMAIN = re.compile(r"linear solver (received|returned) non-finite")
 # How JAX says that it does not offer a derivative, and what to add.
 _NOT_OFFERED = {

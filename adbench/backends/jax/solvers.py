@@ -7,7 +7,7 @@ from adbench.backends.python.writer import Writer
 from adbench.program.graph import Node
 from adbench.program.holders import solvers
 
-NAMES = ("diffrax", "optimistix", "quadax", "DampedNewton")
+NAMES = ("diffrax", "optimistix", "quadax", "DampedNewton", "detached")
 
 HELPERS = {
     "solve_ode": """
@@ -35,14 +35,20 @@ import quadax
 
 
 def integrate(integrand, low, high, rtol, atol):
-    def flagged(t):
+    # quadax can carry only floats, so a loop's indices and masks go through it as floats.
+    traced = jax.make_jaxpr(integrand)(low)
+    jaxpr = traced.jaxpr
+
+    def flagged(t, *outer):
+        outer = [each.astype(variable.aval.dtype) for each, variable in zip(outer, jaxpr.constvars)]
+        (values,) = jax.core.eval_jaxpr(jaxpr, outer, t)
         # quadax takes what is not finite for zero. The last entry measures how much of the range that is.
-        values = integrand(t)
         return jnp.append(values, ~jnp.isfinite(values).all())
 
     totals, report = quadax.quadgk(
         flagged,
         jnp.stack([low, high]),
+        args=tuple(jnp.asarray(each, float) for each in traced.consts),
         epsabs=atol,
         epsrel=rtol,
         max_ninter=128,
@@ -50,9 +56,24 @@ def integrate(integrand, low, high, rtol, atol):
     )
     close = (report.status != quadax.STATUS.divergent) & (report.err <= 1e-10 * jnp.abs(totals).max())
     converged = ((report.status == 0) | close) & (jnp.abs(totals[-1]) <= 1e-12 * jnp.abs(high - low))
-    total = totals[:-1].reshape(jax.eval_shape(integrand, low).shape)
+    total = totals[:-1].reshape(traced.out_avals[0].shape)
     # A failure has to go round quadax to reach the derivative.
     return lax.cond(converged, lambda: total, lambda: jnp.nan * integrand(low) * low * high)
+""",
+    "implicit": """
+def detached(residual, z):
+    traced = jax.make_jaxpr(residual)(z)
+    return lambda z: jax.core.eval_jaxpr(traced.jaxpr, lax.stop_gradient(traced.consts), z)[0]
+
+
+def implicit(residual, root, found):
+    # Each Newton step from the root, with its Jacobian held fixed, makes one more derivative right.
+    # optimistix's own rule raises an error at a NaN, and loses second derivatives inside a scan.
+    slope = jax.jacfwd(detached(residual, root))(root)
+    inverse = (jnp.linalg.inv(slope) if root.ndim else 1 / slope) * jnp.where(found, 1.0, jnp.nan)
+    for _ in range(2):
+        root = root - jnp.dot(inverse, residual(root))
+    return root
 """,
     "root_between": """
 import optimistix
@@ -60,21 +81,22 @@ import optimistix
 
 def root_between(residual, low, high, rtol, atol):
     low, high = lax.stop_gradient((jnp.minimum(low, high), jnp.maximum(low, high)))
-    at_low, at_high = lax.stop_gradient((residual(low), residual(high)))
+    plain = detached(residual, low)
+    at_low, at_high = plain(low), plain(high)
     # Bisection holds the residual to `atol` as well, so it gets one that rises at a slope of about 1.
     rise = (at_high - at_low) / (high - low)
     rise = jnp.where(jnp.isfinite(rise), rise, jnp.sign(rise))
     high = jnp.where(at_low == 0, low, high)
     low = jnp.where(at_high == 0, high, low)
     solution = optimistix.root_find(
-        lambda z, _: residual(z) / rise,
+        lambda z, _: plain(z) / rise,
         optimistix.Bisection(rtol, atol, flip=False),
         (low + high) / 2,
         options={"lower": low, "upper": high},
         max_steps=128,
         throw=False,
     )
-    return solution.value * jnp.where(jnp.sign(at_low) * jnp.sign(at_high) <= 0, 1.0, jnp.nan)
+    return implicit(residual, solution.value, jnp.sign(at_low) * jnp.sign(at_high) <= 0)
 """,
     "root_near": """
 import optimistix
@@ -88,10 +110,11 @@ class DampedNewton(optimistix.GaussNewton):
 
 def root_near(residual, guess, rtol, atol):
     guess = lax.stop_gradient(guess)
-    root = optimistix.root_find(lambda z, _: residual(z), DampedNewton(rtol, atol), guess, throw=False).value
+    plain = detached(residual, guess)
+    root = optimistix.root_find(lambda z, _: plain(z), DampedNewton(rtol, atol), guess, throw=False).value
     # The search also ends at a least residual that is not zero.
-    left, at_guess = (jnp.abs(residual(z)).max() for z in (lax.stop_gradient(root), guess))
-    return root * jnp.where(left <= max(rtol, atol, 1e-8) * (1 + at_guess), 1.0, jnp.nan)
+    left, at_guess = (jnp.abs(plain(z)).max() for z in (root, guess))
+    return implicit(residual, root, left <= max(rtol, atol, 1e-8) * (1 + at_guess))
 """,
 }
 
@@ -116,5 +139,6 @@ def write(out: Writer, node: Node, function: str, inputs: list[Expr], forward: b
     else:
         helper, method = ("root_between", "bisection") if len(inputs) == 2 else ("root_near", "damped Newton")
         sentence = f"Roots are found by optimistix's {method} method, and differentiated implicitly."
+        out.definitions["implicit"] = HELPERS["implicit"]
     out.definitions[helper], out.methods[sentence] = HELPERS[helper], None
     return call(helper, function, *inputs, *arguments, **options)

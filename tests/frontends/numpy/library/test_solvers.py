@@ -19,6 +19,11 @@ def test_calls_in_a_comprehension_fold_into_one():
     assert blocks == ["scan", "quad"]
 
 
+@pytest.mark.parametrize("name", ["integrals_by_row", "odes_by_row", "roots_by_row"])
+def test_solves_that_read_their_rows_stay_in_a_loop(name):
+    assert [node.op for node in program_of(name).body.nodes if node.blocks] == ["scan"]
+
+
 def test_a_solve_of_the_data_alone_is_left_to_scipy():
     def f(x, data):
         return x[0] * integrate.quad(lambda t: special.struve(1, t), 0, 1)[0]
