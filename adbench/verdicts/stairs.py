@@ -180,9 +180,12 @@ class Stairs:
             halvings += 2
         if not (steady and large) and halvings < 16:
             return None
-        return Gap(
-            SPECIAL_CASE, self._culprit(high, middle), length * widths, halvings, 0.0, steady and large
-        )
+        misleading, jump = steady and large, 0.0
+        if not misleading and low.changed(high):
+            # Two formulas that meet here may differ by a rounded constant, which short steps take for slope.
+            ends = (self._between(middle, end, 2.0**-halvings) for end in (low, high))
+            jump = sum(abs(self._miss(end, middle)) for end in ends)
+        return Gap(SPECIAL_CASE, self._culprit(high, middle), length * widths, halvings, jump, misleading)
 
     def _culprit(self, run: _Run, other: _Run) -> Node:
         """The choice that accounts for most of the difference between two runs."""

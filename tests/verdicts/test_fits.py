@@ -127,6 +127,21 @@ def test_a_special_case_with_a_rounded_constant_is_still_checked(judged):
     assert judged(f, [0.0], lambda x: np.full(1, np.nan)).verdict == "wrong"
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_formulas_that_meet_with_a_rounded_constant_raise_no_alarm(judged, seed):
+    """PyMC writes the normal's log-cdf so, and an ordered probit starts with many rows on the seam."""
+    rows, root = np.random.default_rng(seed).normal(size=(12, 3)), float(np.float32(2**0.5))
+
+    def f(x, data):
+        z = rows @ x - 1
+        tail = np.log(sp.erfcx(-z / root) / 2) - z * z / 2
+        return np.sum(np.where(z < -1, tail, np.log1p(-sp.erfc(z / root) / 2)))
+
+    slope = rows.sum(0) * 2 / np.sqrt(np.pi) / root / sp.erfcx(1 / root)
+    assert judged(f, np.zeros(3), lambda x: slope).verdict == "correct"
+    assert judged(f, np.zeros(3), lambda x: 1.002 * slope).verdict == "wrong"
+
+
 def test_the_steering_gradient_is_near_the_true_one():
     def f(x, data):
         matrix = x[:9].reshape(3, 3)
