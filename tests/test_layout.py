@@ -33,6 +33,7 @@ def test_the_import_linter_finds_a_circle_inside_a_function(tmp_path):
     linter = [
         Path(sys.executable).with_name("lint-imports"),
         "--no-cache",
+        "--config",
         ROOT / "pyproject.toml",
     ]
     done = subprocess.run(linter, cwd=tmp_path, capture_output=True, text=True)
