@@ -1,14 +1,20 @@
 import functools
 import importlib.util
+import json
 import os
 import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 BACKENDS = ("forwarddiff", "reversediff", "reversediff-compiled", "torch", "jax")
+POSTERIORS = (
+    "eight_schools_noncentered kidscore_momiq logmesquite blr arK arma11 garch11 gp_pois_regr "
+    "low_dim_gauss_mix radon_hierarchical_intercept_noncentered"
+)
 
 # Tests neither queue behind the user's own runs nor touch what `fastest` remembers for them.
 _SCRATCH = tempfile.TemporaryDirectory(prefix="adbench-tests-")
@@ -40,6 +46,19 @@ def shared_module(shared):
         return module
 
     return load
+
+
+@pytest.fixture(params=POSTERIORS.split())
+def posterior(request, shared, shared_module):
+    """A problem that starts at the point of CmdStan's gradient, and that gradient."""
+    import adbench
+
+    name = request.param
+    expected = json.loads((shared / "posteriordb/expected.json").read_text())[name]
+    entries = json.loads((shared / f"posteriordb/data/{expected['data']}.json").read_text())
+    data = {key: np.array(entry) if isinstance(entry, list) else entry for key, entry in entries.items()}
+    function = getattr(shared_module("posteriordb/models.py"), name)
+    return adbench.LogDensity(function, data, x0=expected["x"]), np.array(expected["gradient"])
 
 
 @functools.cache

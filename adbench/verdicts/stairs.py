@@ -178,9 +178,9 @@ class Stairs:
             if not all(middle.changed(run) for run in nearer):
                 break
             halvings += 2
-        if not (steady and large) and halvings < 16:
-            return None
         misleading, jump = steady and large, 0.0
+        if not misleading and halvings < 16:
+            return None
         if not misleading and low.changed(high):
             # Two formulas that meet here may differ by a rounded constant, which short steps take for slope.
             ends = (self._between(middle, end, 2.0**-halvings) for end in (low, high))

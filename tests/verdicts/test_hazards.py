@@ -1,7 +1,5 @@
 """The outside cases: known faults of the five backends, and real models that have none."""
 
-import json
-
 import numpy as np
 import pytest
 import scipy.special as sp
@@ -14,10 +12,6 @@ CASES = (
     "huber_branch support_guard halving_loop masked_missing_data infinite_bound norm_at_zero "
     "squared_norm_at_zero cancelling_kinks singular_determinant solve_at_identity normal_lower_tail "
     "large_count_binomial slice_overwrite long_loop optimum_many_rows optimum_large_values"
-)
-MODELS = (
-    "eight_schools_noncentered kidscore_momiq logmesquite blr arK arma11 garch11 gp_pois_regr "
-    "low_dim_gauss_mix radon_hierarchical_intercept_noncentered"
 )
 
 
@@ -107,17 +101,6 @@ def test_found_unprompted_and_removed_by_the_printed_fix(
     assert problem_of(case, fixed)(case.point) == pytest.approx(case.value)
     row = checked(problem_of(case, fixed), on)
     assert row.verdict == "correct", row.detail
-
-
-@pytest.fixture(params=MODELS.split())
-def posterior(request, shared, shared_module):
-    """A problem that starts at the point of CmdStan's gradient, and that gradient."""
-    name = request.param
-    expected = json.loads((shared / "posteriordb/expected.json").read_text())[name]
-    entries = json.loads((shared / f"posteriordb/data/{expected['data']}.json").read_text())
-    data = {key: np.array(entry) if isinstance(entry, list) else entry for key, entry in entries.items()}
-    function = getattr(shared_module("posteriordb/models.py"), name)
-    return adbench.LogDensity(function, data, x0=expected["x"]), np.array(expected["gradient"])
 
 
 def test_no_alarm_on_real_models(posterior, checked):

@@ -66,10 +66,10 @@ def detached(residual, z):
     return lambda z: jax.core.eval_jaxpr(traced.jaxpr, lax.stop_gradient(traced.consts), z)[0]
 
 
-def implicit(residual, root, found):
+def implicit(residual, plain, root, found):
     # Each Newton step from the root, with its Jacobian held fixed, makes one more derivative right.
     # optimistix's own rule raises an error at a NaN, and loses second derivatives inside a scan.
-    slope = jax.jacfwd(detached(residual, root))(root)
+    slope = jax.jacfwd(plain)(root)
     inverse = (jnp.linalg.inv(slope) if root.ndim else 1 / slope) * jnp.where(found, 1.0, jnp.nan)
     for _ in range(2):
         root = root - jnp.dot(inverse, residual(root))
@@ -96,7 +96,7 @@ def root_between(residual, low, high, rtol, atol):
         max_steps=128,
         throw=False,
     )
-    return implicit(residual, solution.value, jnp.sign(at_low) * jnp.sign(at_high) <= 0)
+    return implicit(residual, plain, solution.value, jnp.sign(at_low) * jnp.sign(at_high) <= 0)
 """,
     "root_near": """
 import optimistix
@@ -114,7 +114,7 @@ def root_near(residual, guess, rtol, atol):
     root = optimistix.root_find(lambda z, _: plain(z), DampedNewton(rtol, atol), guess, throw=False).value
     # The search also ends at a least residual that is not zero.
     left, at_guess = (jnp.abs(plain(z)).max() for z in (root, guess))
-    return implicit(residual, root, left <= max(rtol, atol, 1e-8) * (1 + at_guess))
+    return implicit(residual, plain, root, left <= max(rtol, atol, 1e-8) * (1 + at_guess))
 """,
 }
 

@@ -79,14 +79,9 @@ def test_exported_code_runs_without_adbench(rival, run_julia, tmp_path):
     assert json.loads(printed.partition("gradient: ")[2]) == pytest.approx(np.arange(4.0) / X0)
 
 
-def test_real_models_give_cmdstans_gradient(rival, pool, shared, shared_module):
-    for name, expected in json.loads((shared / "posteriordb/expected.json").read_text()).items():
-        entries = json.loads((shared / f"posteriordb/data/{expected['data']}.json").read_text())
-        data = {key: np.array(entry) if isinstance(entry, list) else entry for key, entry in entries.items()}
-        function, x = getattr(shared_module("posteriordb/models.py"), name), np.array(expected["x"])
-        with adbench.prepare(
-            adbench.LogDensity(function, data, dim=len(x)), rival, pool=pool, timeout=900
-        ) as f:
-            assert abs(f(x)[1] - expected["gradient"]).max() <= 1e-9 * np.abs(expected["gradient"]).max(), (
-                name
-            )
+def test_real_models_give_cmdstans_gradient(posterior, rival, pool):
+    problem, expected = posterior
+    elsewhere = adbench.LogDensity(problem.function, problem.data, dim=problem.dim)
+    with adbench.prepare(elsewhere, rival, pool=pool, timeout=900) as prepared:
+        gradient = prepared.value_and_gradient(problem.x0)[1]
+    assert abs(gradient - expected).max() <= 1e-9 * abs(expected).max()
